@@ -1,0 +1,43 @@
+"""Real-time speech inversion: where the lips, jaw, tongue and velum are, from audio."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from stream_inv.animation.shapes import Blendshapes
+    from stream_inv.errors import InputError
+    from stream_inv.frames import Frames
+    from stream_inv.inverter import Inverter, push_together
+    from stream_inv.model.storage import load_model
+    from stream_inv.transport.client import Client
+    from stream_inv.transport.subscriber import Subscriber
+
+__all__ = [
+    "Blendshapes",
+    "Client",
+    "Frames",
+    "InputError",
+    "Inverter",
+    "Subscriber",
+    "load_model",
+    "push_together",
+]
+__version__ = "0.1.0"
+
+# Loaded on first use, so that the command line can limit BLAS's threads before NumPy starts them.
+_HOMES = {
+    "Blendshapes": "animation.shapes",
+    "Client": "transport.client",
+    "Frames": "frames",
+    "InputError": "errors",
+    "Inverter": "inverter",
+    "Subscriber": "transport.subscriber",
+    "load_model": "model.storage",
+    "push_together": "inverter",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,47 @@
+"""The channels, and the nominal adult vocal tract that the built-in model moves.
+
+Millimetres in the midsagittal plane: x forward, y up, the origin at the upper incisor's edge.
+The lip points lie on the lips' inner edges, so they share one height when the mouth is shut.
+"""
+
+import numpy as np
+
+from stream_inv.arrays import Array
+
+_REST = {
+    "upper_lip": (10.0, -1.0),
+    "lower_lip": (8.5, -5.0),
+    "jaw": (-3.5, -5.0),
+    "tongue_tip": (-13.0, 1.0),
+    "tongue_body": (-32.0, 9.0),
+    "tongue_dorsum": (-51.0, 9.5),
+    "velum": (-72.0, 15.0),
+}
+ARTICULATORS = tuple(_REST)
+CHANNELS = tuple(f"{articulator}_{axis}" for articulator in ARTICULATORS for axis in "xy")
+REST = np.array(list(_REST.values())).ravel()
+
+# The roof of the mouth, from the soft palate forward to the back of the incisors.
+PALATE_X = np.array([-66.0, -58.0, -50.0, -40.0, -30.0, -22.0, -15.0, -10.0, -6.0, -2.0])
+PALATE_Y = np.array([16.5, 18.3, 19.5, 20.5, 20.0, 17.5, 13.0, 9.0, 6.5, 2.0])
+
+# ARPAbet without stress: the classes that the encoder tells apart.
+PHONES = tuple(
+    "SIL AA AE AH AO AW AY B CH D DH EH ER EY F G HH IH IY JH K L M N NG OW OY P R S SH T TH "
+    "UH UW V W Y Z ZH".split()
+)
+
+_UPPER_LIP_Y, _LOWER_LIP_Y = CHANNELS.index("upper_lip_y"), CHANNELS.index("lower_lip_y")
+_TONGUE_X, _TONGUE_Y = slice(6, 12, 2), slice(7, 12, 2)
+
+
+def palate_height(x: Array) -> Array:
+    return np.interp(x, PALATE_X, PALATE_Y)
+
+
+def stop_at_contact(position: Array) -> Array:
+    """Stop the lower lip at the upper, and the tongue at the palate. Works in place."""
+    lower_lip, tongue = position[..., _LOWER_LIP_Y], position[..., _TONGUE_Y]
+    np.minimum(lower_lip, position[..., _UPPER_LIP_Y], out=lower_lip)
+    np.minimum(tongue, palate_height(position[..., _TONGUE_X]), out=tongue)
+    return position

@@ -1,0 +1,76 @@
+"""The global linear dynamic system of Özbek and Demirekler, learned by ML or MAP.
+
+x[k+1] = F x[k] + u + w,  w ~ N(0, Q);    z[k] = H x[k] + d + v,  v ~ N(0, R)
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stream_inv.arrays import Affine, Array, require
+
+
+@dataclass(frozen=True, eq=False)
+class LinearSystem:
+    initial_mean: Array
+    initial_covariance: Array
+    transition: Affine  # rows in, rows out: the weights are Fᵀ and the bias is u
+    process_noise: Array  # Q
+    emission: Affine  # Hᵀ and d
+    observation_noise: Array  # R
+
+    def __post_init__(self) -> None:
+        states, observed = self.emission.weights.shape
+        squares = (self.initial_covariance, self.transition.weights, self.process_noise)
+        require(all(matrix.shape == (states, states) for matrix in squares), "state size")
+        require(self.initial_mean.shape == (states,), "initial state")
+        require(self.observation_noise.shape == (observed, observed), "observation size")
+        require(states <= 64 and observed <= 256, "system size")
+
+
+def fit_linear_system(position: Array, observed: Array, alpha: float | None = None) -> LinearSystem:
+    """Table 1's ML estimate, or Table 2's MAP estimate for a given `alpha`.
+
+    Both arrays are (frames, dims). A NaN position leaves its frame out and ends an utterance.
+    """
+    known = np.isfinite(position).all(axis=1)
+    mean = position[known].mean(axis=0)
+    track = position - mean  # the prior pulls towards zero, which must be the average position
+    previous, following = track[:-1][known[:-1] & known[1:]], track[1:][known[:-1] & known[1:]]
+    count, states = previous.shape
+
+    coefficients, scatter, gram = _least_squares(previous, following, alpha or 0.0)
+    if alpha is None:
+        process_noise = scatter / count
+    else:  # Ω⁻¹ = α·gram, ν = count, Ψ = I / ν
+        prior = alpha * coefficients.T @ gram @ coefficients + np.eye(states) / count
+        process_noise = (scatter + prior) / (2 * count + 2 * states + 2)
+
+    emission, residual, _ = _least_squares(track[known], observed[known], 0.0)
+
+    starts = track[known & ~np.append(False, known[:-1])]
+    # With no more utterances than channels the starts' covariance would be singular.
+    spread = np.cov(starts if len(starts) > 2 * states else track[known], rowvar=False, ddof=0)
+    centre = Affine(np.eye(states), -mean)
+    return LinearSystem(
+        starts.mean(axis=0) + mean,
+        _definite(np.atleast_2d(spread)),
+        centre.then(Affine(coefficients[1:], coefficients[0] + mean)),
+        _definite(process_noise),
+        centre.then(Affine(emission[1:], emission[0])),
+        _definite(residual / known.sum()),
+    )
+
+
+def _least_squares(inputs: Array, outputs: Array, alpha: float) -> tuple[Array, Array, Array]:
+    """Coefficients for [1, inputs] shrunk by 1 + alpha, the residuals' scatter, the Gram matrix."""
+    inputs = np.column_stack([np.ones(len(inputs)), inputs])
+    gram = inputs.T @ inputs
+    coefficients = np.linalg.lstsq((1 + alpha) * gram, inputs.T @ outputs)[0]
+    residuals = outputs - inputs @ coefficients
+    return coefficients, residuals.T @ residuals, gram
+
+
+def _definite(covariance: Array) -> Array:
+    """Keeps the system solvable when two channels move as one."""
+    return covariance + 1e-10 * (np.diag(np.diag(covariance)) + 1e-6 * np.eye(len(covariance)))

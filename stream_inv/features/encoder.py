@@ -1,0 +1,85 @@
+"""The frozen causal encoder: two dense layers, residual LSTMs, one more dense layer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stream_inv.arrays import Affine, Array, require, stack_history
+from stream_inv.features.level import NO_PEAK, relative_level
+
+_ZERO, _HALF = np.zeros((), np.float32), np.full((), 0.5, np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Lstm:
+    """Gates in the order input, forget, output, candidate.
+
+    The first three are stored halved, so that one tanh serves all: σ(x) = ½ + ½ tanh(x / 2).
+    """
+
+    incoming: Affine
+    recurrent: Array  # (width, 4 * width)
+
+    def __post_init__(self) -> None:
+        width = self.incoming.inputs
+        require(self.recurrent.shape == self.incoming.weights.shape == (width, 4 * width), "LSTM")
+
+    def __call__(self, block: Array, output: Array, cell: Array) -> tuple[Array, Array]:
+        """Every frame's output and the last cell, from a (1, streams, width) output and cell."""
+        width = len(self.recurrent)
+        outputs, output, cell = np.empty_like(block), output[0], cell[0].copy()
+        gates = np.empty((len(cell), 4 * width), np.float32)
+        sigmoids, candidate = gates[:, : 3 * width], gates[:, 3 * width :]
+        admit, keep, emit = gates[:, :width], gates[:, width : 2 * width], sigmoids[:, 2 * width :]
+        for frame, incoming in enumerate(self.incoming(block)):
+            output.dot(self.recurrent, gates)
+            gates += incoming
+            np.tanh(gates, gates)
+            sigmoids *= _HALF
+            sigmoids += _HALF
+            candidate *= admit
+            cell *= keep
+            cell += candidate
+            output = np.tanh(cell, outputs[frame])
+            output *= emit
+        return outputs, cell[None]
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    context: int  # frames that the first layer sees
+    first: Affine
+    second: Affine
+    memories: tuple[Lstm, ...]
+    top: Affine
+
+    def __post_init__(self) -> None:
+        widths = {self.second.outputs, self.top.inputs, *(len(m.recurrent) for m in self.memories)}
+        require(len(widths) == 1 and self.first.outputs == self.second.inputs, "encoder")
+        layers = [self.first, self.second, self.top, *(m.incoming for m in self.memories)]
+        arrays = [layer.weights for layer in layers] + [m.recurrent for m in self.memories]
+        require(all(array.dtype == np.float32 for array in arrays), "encoder precision")
+
+    @property
+    def outputs(self) -> int:
+        return self.top.outputs
+
+    def __call__(self, cepstra: Array, memory: list[Array]) -> tuple[Array, list[Array]]:
+        """(frames, streams, outputs) from cepstra. The memory starts empty."""
+        before, peak, *states = memory or self._blank_memory(cepstra.shape[1])
+        rows = cepstra.astype(np.float32)
+        rows[..., :1], peak = relative_level(cepstra[..., :1], peak)
+        rows = np.concatenate((before if memory else rows[:1].repeat(self.context, axis=0), rows))
+        memory = [rows[-self.context :], peak]
+        first = self.first(stack_history(rows[1:], self.context))
+        rows = self.second(np.maximum(first, _ZERO, out=first))
+        for layer, lstm in enumerate(self.memories):
+            outputs, cell = lstm(rows, *states[2 * layer : 2 * layer + 2])
+            memory += outputs[-1:], cell
+            rows += outputs
+        top = self.top(rows)
+        return np.maximum(top, _ZERO, out=top), memory
+
+    def _blank_memory(self, streams: int) -> list[Array]:
+        blank = np.zeros((1, streams, self.top.inputs), np.float32)
+        return [blank, np.full((1, streams, 1), NO_PEAK), *[blank] * (2 * len(self.memories))]

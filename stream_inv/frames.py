@@ -1,0 +1,51 @@
+"""What an `Inverter` returns."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stream_inv.arrays import Array
+from stream_inv.features.mfcc import RATE
+from stream_inv.model.parameters import PHONE_LOGITS, SPEECH
+
+
+class Frames:
+    """Consecutive frames of one stream, starting with frame number `first`."""
+
+    __slots__ = ("_cues", "_hop", "first", "position", "std")
+
+    def __init__(self, first: int, hop: int, position: Array, std: Array, cues: Array) -> None:
+        self.first, self._hop, self._cues = first, hop, cues
+        self.position = position  # (n, channels), mm
+        self.std = std  # (n, channels), mm
+
+    @staticmethod
+    def join(parts: Sequence["Frames"]) -> "Frames":
+        """Consecutive results as one."""
+        position, std, cues = zip(*((p.position, p.std, p._cues) for p in parts), strict=True)
+        return Frames(parts[0].first, parts[0]._hop, *map(np.concatenate, (position, std, cues)))
+
+    def __len__(self) -> int:
+        return len(self.position)
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} frames from {self.first * self._hop / RATE:g} s>"
+
+    @property
+    def time(self) -> Array:
+        """(n,) the instant that each frame describes, in seconds after the first sample."""
+        return np.arange(self.first, self.first + len(self)) * self._hop / RATE
+
+    @property
+    def speech(self) -> Array:
+        """(n,) whether someone is speaking."""
+        return self._cues[:, SPEECH] > 0
+
+    @property
+    def phones(self) -> Array | None:
+        """(n, 40) the probability of each of `anatomy.PHONES`; None for the papers' recipes."""
+        if self._cues.shape[1] < PHONE_LOGITS.stop:
+            return None
+        logits = self._cues[:, PHONE_LOGITS]
+        odds = np.exp(logits - np.maximum.reduce(logits, axis=1, keepdims=True))
+        return odds / np.add.reduce(odds, axis=1, keepdims=True)

@@ -1,0 +1,135 @@
+"""Audio in, frames out."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from os import PathLike
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stream_inv.arrays import Array
+from stream_inv.audio.framer import Framer
+from stream_inv.audio.pcm import to_mono
+from stream_inv.audio.resampler import check_rate, resampler_delay_ms
+from stream_inv.features.mfcc import RATE
+from stream_inv.frames import Frames
+from stream_inv.model.parameters import Model
+from stream_inv.model.pipeline import Estimates, Lag, State, shared_pipeline
+from stream_inv.model.storage import load_model
+
+_LONGEST_BLOCK = 65_536  # samples taken at a time: bounds the memory that one push works in
+
+
+class Inverter:
+    """Follows one stream of speech. The result does not depend on how the audio is cut.
+
+    >>> inverter = Inverter(sample_rate=48_000)
+    >>> frames = inverter.push(np.zeros(4_800))
+    >>> frames.position.shape
+    (8, 14)
+
+    model: a file or a loaded model; by default the built-in one.
+    method: "kalman", "knn" or "fusion"; by default the model's best.
+    lag_ms: the look-ahead, or "full"; by default 10, or the least that the model needs.
+    exact_search: compare each frame with every stored one, which is far slower.
+    """
+
+    def __init__(
+        self,
+        sample_rate: float = RATE,
+        model: Model | str | PathLike[str] | None = None,
+        method: str | None = None,
+        lag_ms: Lag = None,
+        *,
+        exact_search: bool = False,
+    ) -> None:
+        self.sample_rate = check_rate(sample_rate)
+        self.model = model if isinstance(model, Model) else load_model(model)
+        self._pipeline = shared_pipeline(self.model, method, lag_ms, exact_search)
+        self.channels, self.method = list(self.model.channels), self._pipeline.method
+        self.lag_ms, self.frame_rate = self._pipeline.lag_ms, 1000 / self.model.hop_ms
+        self.window_ms = 1000 * self.model.mfcc.window / RATE
+        self.delay_ms = self.lag_ms + self.window_ms / 2 + resampler_delay_ms(self.sample_rate)
+        self._hop = self.model.mfcc.hop
+        no_position = np.empty((0, len(self.channels)))
+        self._nothing = no_position, no_position, np.empty((0, self.model.readouts[0].cues.outputs))
+        self.reset()
+
+    @property
+    def samples_needed(self) -> int:
+        """How many more samples complete the next analysis window."""
+        return max(self._framer.needed, 0)
+
+    def push(self, chunk: ArrayLike) -> Frames:
+        """Take float or integer PCM, (samples,) or (samples, channels), and return what is ready."""
+        samples = to_mono(chunk)
+        if len(samples) > _LONGEST_BLOCK:
+            starts = range(0, len(samples), _LONGEST_BLOCK)
+            return Frames.join([self.push(samples[at : at + _LONGEST_BLOCK]) for at in starts])
+        windows = self._cut(samples)
+        return self._frames(None if windows is None else self._pipeline.advance(self._state, windows))
+
+    def flush(self) -> Frames:
+        """End the stream and return its last frames. The next push begins a new one at time 0."""
+        windows = self._framer.flush() if self._received else None
+        last = None if windows is None else self._pipeline.advance(self._state, windows)
+        frames = Frames.join([self._frames(e) for e in (last, *self._pipeline.finish(self._state))])
+        self.reset()
+        return frames
+
+    def invert(self, recording: ArrayLike) -> Frames:
+        """Every frame of a whole recording: `push`, then `flush`."""
+        return Frames.join([self.push(recording), self.flush()])
+
+    def skip(self, samples: int) -> Frames:
+        """Pass over audio that was lost, keeping frame times true. Returns frames from before it."""
+        if samples < self.sample_rate // 10:
+            return self.push(np.zeros(samples))
+        position = self._received + samples
+        frames = self.flush()
+        self._next, into_frame = divmod(position * RATE, self.sample_rate * self._hop)
+        self._framer.pad(into_frame // RATE)
+        self._received = position
+        return frames
+
+    def reset(self) -> None:
+        """Forget the stream so far."""
+        mfcc = self.model.mfcc
+        self._framer = Framer(self.sample_rate, mfcc.window, mfcc.hop, self._pipeline.lead)
+        self._state = State()
+        self._received = self._next = 0
+
+    def _cut(self, samples: Array) -> Array | None:
+        self._received += len(samples)
+        return self._framer.push(samples)
+
+    def _frames(self, estimates: Estimates | None, stream: int = 0) -> Frames:
+        first = self._next
+        if estimates is None:
+            return Frames(first, self._hop, *self._nothing)
+        position, std, cues = estimates
+        self._next += len(position)
+        std = std[:, stream % std.shape[1]].repeat(len(position) // len(std), axis=0)
+        return Frames(first, self._hop, position[:, stream], std, cues[:, stream])
+
+
+def push_together(inverters: Sequence[Inverter], chunks: Sequence[ArrayLike]) -> list[Frames]:
+    """`inverter.push(chunk)` for each pair, with the streams advancing in batched products."""
+    batches = defaultdict(list)
+    results: dict[int, Frames] = {}
+    for index, (inverter, chunk) in enumerate(zip(inverters, chunks, strict=True)):
+        windows, pipeline = inverter._cut(to_mono(chunk)), inverter._pipeline
+        if windows is None:
+            results[index] = inverter._frames(None)
+        else:
+            age = min(inverter._state.seen, pipeline.settled)
+            batches[pipeline, age, len(windows)].append((index, inverter, windows))
+    for (pipeline, _, count), batch in batches.items():
+        state = State.join([inverter._state for _, inverter, _ in batch])
+        estimates = pipeline.advance(state, np.concatenate([each[2] for each in batch], axis=1))
+        for stream, (index, inverter, _) in enumerate(batch):
+            seen = inverter._state.seen + count
+            inverter._state = state.stream(stream)
+            inverter._state.seen = seen
+            results[index] = inverter._frames(estimates, stream)
+    return [results[index] for index in range(len(inverters))]

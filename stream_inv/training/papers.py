@@ -1,0 +1,60 @@
+"""The two papers' recipes, on plain MFCCs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from stream_inv.arrays import Affine, Array
+from stream_inv.corpus.utterance import Corpus
+from stream_inv.estimators.linear_system import fit_linear_system
+from stream_inv.features.deltas import REACH, with_deltas
+from stream_inv.features.mfcc import Mfcc
+from stream_inv.model.parameters import Model, Readout
+from stream_inv.training.material import join, make_takes, rest_and_deviation
+from stream_inv.training.recipe import Recipe
+from stream_inv.training.tuning import Tuner
+
+_ALPHAS = (0.1, 0.2, 0.3, 0.5)
+
+
+def train_linear_system(corpus: Corpus, groups: Sequence[str], recipe: Recipe) -> Model:
+    mfcc = Mfcc.design(window_ms=36, hop_ms=recipe.hop_ms or 18, coefficients=13)
+    takes = make_takes(corpus.utterances, groups, mfcc)
+    whole = join(takes)
+    if recipe.name == "glds-map" and recipe.alpha is None:
+        system, _ = Tuner(whole, lag=None).system(_ALPHAS)
+    else:
+        system = fit_linear_system(whole.position, whole.features, recipe.alpha)
+    unchanged = Affine(np.eye(13), np.zeros(13))
+    readouts = (Readout(0, unchanged, _speech_by_level(whole.features), system, None, {}),)
+    posture = rest_and_deviation(takes)
+    return Model(recipe.name, corpus.channels, *posture, mfcc, False, None, readouts, "kalman")
+
+
+def train_local_regression(corpus: Corpus, groups: Sequence[str], recipe: Recipe) -> Model:
+    mfcc = Mfcc.design(window_ms=25, hop_ms=recipe.hop_ms or 10, coefficients=14)
+    takes = make_takes(corpus.utterances, groups, mfcc)
+    whole = join([replace(take, features=_with_deltas(take.features)) for take in takes])
+    used = whole.features[np.isfinite(whole.position).all(axis=1)]
+    scale = 1 / (used.std(axis=0) + 1e-9)
+    standardise = Affine(np.diag(scale), -used.mean(axis=0) * scale)
+    tuner = Tuner(replace(whole, features=standardise(whole.features)), lag=None)
+    neighbours, estimates = tuner.neighbours(
+        recipe.neighbours or 20, recipe.regression or "weighted", learn_k=recipe.neighbours is None
+    )
+    speech, errors = _speech_by_level(whole.features), {"knn": tuner.std(estimates)}
+    readouts = (Readout(REACH, standardise, speech, None, neighbours, errors),)
+    posture = rest_and_deviation(takes)
+    return Model(recipe.name, corpus.channels, *posture, mfcc, True, None, readouts, "knn")
+
+
+def _with_deltas(cepstra: Array) -> Array:
+    padded = np.pad(cepstra, ((0, REACH), (0, 0)), mode="edge")
+    return with_deltas(padded[:, None], [])[0][REACH:, 0]
+
+
+def _speech_by_level(features: Array) -> Affine:
+    """Speech is whatever lies a quarter of the way from the corpus's quiet to its loud frames."""
+    quiet, loud = np.quantile(features[:, 0], [0.03, 0.97])
+    return Affine(np.eye(features.shape[1], 1), np.array([-(0.75 * quiet + 0.25 * loud)]))

@@ -1,0 +1,131 @@
+"""Fits each estimator, choosing its settings on frames held out of the fit."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from stream_inv.arrays import Affine, Array
+from stream_inv.estimators.gains import Gains
+from stream_inv.estimators.linear_system import LinearSystem, fit_linear_system
+from stream_inv.estimators.mlpg import trajectory_system, with_dynamics
+from stream_inv.estimators.neighbours import CountNetwork, Neighbours, gaussian_weights
+from stream_inv.estimators.search import find_cells, tuned_search
+from stream_inv.estimators.smoother import Smoother
+from stream_inv.training.material import INNER_FOLDS, Take
+from stream_inv.training.metrics import calibrated_std
+
+_RUN = 400  # held-out frames are smoothed in parallel runs of about this length
+
+
+class Tuner:
+    """Holds out one inner fold of a take. Each fit also returns its estimates for those frames."""
+
+    def __init__(self, take: Take, lag: int | None, most_held_out: int = 20_000) -> None:
+        """Settings are chosen for a smoother of `lag` frames; None is the whole utterance."""
+        self._take, self._lag = take, lag
+        self._known = np.isfinite(take.position).all(axis=1)
+        self._fitting = take.fold != INNER_FOLDS - 1
+        held_out = np.flatnonzero(~self._fitting)
+        runs = np.array_split(held_out, max(1, len(held_out) // _RUN))
+        runs = [run[: len(runs[-1])] for run in runs if self._known[run].any()]
+        self._runs = np.stack(runs[:: -(-sum(map(len, runs)) // most_held_out)], axis=1)
+        self._scored = self._known[self._runs]
+        self._truth = take.position[self._runs][self._scored]
+        self._deviation = take.position[self._known].std(axis=0) + 1e-9
+
+    def system(
+        self, alphas: Sequence[float], noise_scales: Sequence[float] = (1,)
+    ) -> tuple[LinearSystem, Array]:
+        """The MAP system for the best α and multiple of its observation noise."""
+        features, position = self._take.features, self._take.position
+        hidden, observed = np.where(self._fitting[:, None], position, np.nan), features[self._runs]
+        paths = {}
+        for alpha in alphas:
+            system = fit_linear_system(hidden, features, alpha)
+            for scale in noise_scales:
+                paths[alpha, scale] = self._smooth(_noisier(system, scale), observed)
+        alpha, scale = min(paths, key=lambda setting: self.error(paths[setting]))
+        return _noisier(fit_linear_system(position, features, alpha), scale), paths[alpha, scale]
+
+    def neighbours(
+        self, k: int, regression: str, learn_k: bool = False, most_stored: int | None = None
+    ) -> tuple[Neighbours, Array]:
+        dynamics = with_dynamics(self._take.position)
+        complete = np.isfinite(dynamics).all(axis=1)
+        stored = np.flatnonzero(complete)
+        stored = stored[:: -(-len(stored) // (most_stored or len(stored)))]
+        keys, values = (a[stored].astype(np.float32) for a in (self._take.features, dynamics))
+        fitting = self._fitting[stored]
+        queries = self._take.features[self._runs.ravel()].astype(np.float32)
+        k, cells = min(k, int(fitting.sum())), find_cells(keys)
+        search, probes = tuned_search(keys[fitting], cells, queries, k)
+        distances, found = search(queries, k)
+        found = np.flatnonzero(fitting)[found]
+
+        scored, channels = complete[self._runs.ravel()], len(self._deviation)
+        truth = dynamics[self._runs.ravel()][scored]
+        misses = (values[found[scored], :channels] - truth[:, None, :channels]) / self._deviation
+
+        def errors_by_count(width: float) -> Array:
+            weights = gaussian_weights(distances[scored], width)[..., None]
+            return np.mean(((weights * misses).cumsum(1) / weights.cumsum(1)) ** 2, axis=2)
+
+        def error_of_all(width: float) -> float:
+            weights = gaussian_weights(distances[scored], width)[:, None]
+            return float(np.mean((weights @ misses / weights.sum(axis=2, keepdims=True)) ** 2))
+
+        reach = float(np.sqrt(np.median(distances[:, -1]))) + 1e-6
+        width = min((reach * share for share in (0.15, 0.2, 0.3, 0.45, 0.7, 1.2)), key=error_of_all)
+        counts = None
+        if learn_k and k > 1:
+            flat = np.inf if regression == "average" else width
+            counts = _fit_count_network(queries[scored], errors_by_count(flat))
+        model = Neighbours(keys, values, cells, probes, k, regression, width, counts, np.ones(3 * channels))
+
+        estimates = model.estimate(queries, distances, found)
+        residual = np.mean((estimates[scored] - truth) ** 2, axis=0) + 1e-12
+        # Position errors last for many frames, so MLPG does better to trust the dynamics more.
+        trials = [residual * np.repeat([1, trust, trust], channels) for trust in (8, 1, 1 / 4, 1 / 16)]
+        observed, centre = estimates.reshape(*self._runs.shape, -1), self._truth.mean(axis=0)
+        paths = [self._smooth(trajectory_system(trial, centre), observed) for trial in trials]
+        best = int(np.argmin([self.error(path) for path in paths]))
+        return replace(model, variances=trials[best]), paths[best]
+
+    def error(self, estimates: Array) -> float:
+        return float(np.sqrt(np.mean((estimates - self._truth) ** 2, axis=0)).mean())
+
+    def std(self, estimates: Array) -> Array:
+        return calibrated_std(estimates - self._truth)
+
+    def _smooth(self, system: LinearSystem, observed: Array) -> Array:
+        gains = Gains(system)
+        lag = gains.horizon if self._lag is None else self._lag
+        smoother = Smoother(gains, lag, len(self._deviation))
+        early, _, memory = smoother(observed, None, 0)
+        return np.concatenate([early, smoother.finish(memory, len(observed))[0]])[self._scored]
+
+
+def _noisier(system: LinearSystem, scale: float) -> LinearSystem:
+    return replace(system, observation_noise=scale * system.observation_noise)
+
+
+def _fit_count_network(queries: Array, errors: Array) -> CountNetwork:
+    """The paper's 50 hidden units and up to 100 passes. Neighbours came from other utterances."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.neural_network import MLPRegressor
+
+    regret = errors - errors[:, -1:]
+    network = MLPRegressor(
+        hidden_layer_sizes=(50,),
+        activation="tanh",
+        alpha=3.0,
+        learning_rate_init=0.003,
+        batch_size=min(500, len(queries)),
+        max_iter=100,
+        random_state=0,
+    )
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        network.fit(queries, (regret / (regret.std() + 1e-12)).astype(np.float32))
+    return CountNetwork(*map(Affine, network.coefs_, network.intercepts_))

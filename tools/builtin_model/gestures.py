@@ -1,0 +1,149 @@
+"""The gestural model: from timed phones to the 14 channels, in millimetres at 100 Hz.
+
+Each task's path minimises  Σ dominance·(x − target)² + stiffness·(4·Σ(Δx)² + 60·Σ(Δ²x)²).
+The jaw is solved first. It carries the lips and tongue, which make up for it where a phone gives
+them a target and ride along where it does not.
+"""
+
+import csv
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import solveh_banded
+from scipy.ndimage import distance_transform_edt
+
+from stream_inv.anatomy import CHANNELS, PHONES, REST, palate_height
+from stream_inv.arrays import Array
+
+Phone = tuple[float, float, str]  # start and end in seconds, ARPAbet with stress
+
+_GLIDES = {"AY": "a i", "AW": "a u", "OY": "AO i", "EY": "e i", "OW": "o u"}
+_STIFFNESS = {"lip_open": 0.7, "lip_tuck": 0.5, "tip_y": 0.7, "lip_forward": 1.5, "velum": 1.3}
+_FREE = 0.03  # the dominance of a free task's pull towards neutral
+_PRESS = {"lip_open": 3.0, "tip_y": 1.0, "dorsum_y": 1.5}  # how far past contact closures aim, mm
+_CLOSURE = 150.0  # the dominance, at one instant of each closure, that makes it reach contact
+_JAW_PER_DB = 0.15  # louder vowels are more open
+_REST = dict(zip(CHANNELS, REST, strict=True))
+
+
+def _read_table() -> tuple[list[str], dict[str, Array]]:
+    """Task names, and for each phone (tasks, 2) targets and dominances. Free is NaN, touch inf."""
+    lines = Path(__file__).with_suffix(".csv").read_text().replace("touch/", "inf/").splitlines()
+    header, *rows = csv.reader(line.replace(" ", "") for line in lines if line[0] != "#")
+    cells = {row[0]: [(cell or f"nan/{_FREE}").split("/") for cell in row[1:]] for row in rows}
+    return header[1:], {phone: np.array(values, float) for phone, values in cells.items()}
+
+
+_TASKS, _TABLE = _read_table()
+
+
+class Gesture(NamedTuple):
+    start: float
+    end: float
+    plan: Array  # (tasks, 2)
+
+
+def phone_track(phones: Sequence[Phone], frames: int) -> Array:
+    """Each frame's index into PHONES."""
+    track = np.zeros(frames, np.int64)
+    for start, end, name in phones:
+        track[_span(start, end)] = PHONES.index(name.rstrip("012"))
+    return track
+
+
+def articulate(phones: Sequence[Phone], level_db: Array) -> Array:
+    """(frames, 14) positions that aim past contact: `stop_at_contact` gives the visible ones."""
+    frames = len(level_db)
+    target, dominance = np.zeros((2, frames, len(_TASKS)))
+    silent = phone_track(phones, frames) == 0
+    dominance[:] = np.interp(distance_transform_edt(silent), [8, 25], [0.06, 3.0])[:, None]
+    for gesture in _gestures(phones, level_db):
+        span = _span(gesture.start, gesture.end)
+        target[span], dominance[span] = gesture.plan.T
+        middle = min(round(50 * (gesture.start + gesture.end)), frames - 1)
+        if span.start <= middle < span.stop:
+            dominance[middle, np.isinf(gesture.plan[:, 0])] = _CLOSURE
+
+    def solve(task: str, carried: Array | float = 0.0, contact: Array | float = 0.0) -> Array:
+        aim, pull = target[:, _TASKS.index(task)], dominance[:, _TASKS.index(task)]
+        aim = np.where(np.isinf(aim), contact, aim)
+        own = np.nan_to_num(aim - carried, nan=3.0 if task == "lip_open" else 0.0)
+        return _smooth(own, pull, _STIFFNESS.get(task, 1.0)) + carried
+
+    def tongue_height(task: str, name: str, carried: Array, x: Array) -> Array:
+        roof = palate_height(_REST[f"{name}_x"] + x) - _REST[f"{name}_y"]
+        return solve(task, carried, roof + _PRESS[task])
+
+    jaw, forward, tuck, velum = map(solve, ["jaw", "lip_forward", "lip_tuck", "velum"])
+    shut = _REST["lower_lip_y"] - _REST["upper_lip_y"] - _PRESS["lip_open"]
+    opening = solve("lip_open", -jaw, shut)
+    jaw_x = 0.3 * jaw + 0.2 * forward - 0.5 * tuck  # the jaw swings back as it opens
+    upper_lip_y = 0.22 * (opening + jaw) - 0.15 * forward + 1.2 * tuck
+    body_x = solve("body_x")
+    tip_x = solve("tip_x", 0.6 * body_x)
+    dorsum_x = 0.9 * body_x + 0.1 * tip_x
+    body_y = solve("body_y", 0.6 * jaw)
+    moved = [
+        (forward - 0.06 * (opening + jaw) - 0.3 * tuck, upper_lip_y),
+        (jaw_x + 0.9 * forward - 0.08 * opening - 2.5 * tuck, upper_lip_y - opening),
+        (jaw_x, jaw),
+        (tip_x, tongue_height("tip_y", "tongue_tip", 0.7 * jaw + 0.2 * body_y, tip_x)),
+        (0.7 * body_x + 0.3 * tip_x, body_y),
+        (dorsum_x, tongue_height("dorsum_y", "tongue_dorsum", 0.4 * body_y, dorsum_x)),
+        (3.0 * velum, -5.5 * velum),
+    ]
+    return REST + np.column_stack(sum(moved, ()))
+
+
+def _gestures(phones: Sequence[Phone], level_db: Array) -> Iterator[Gesture]:
+    levels = {
+        index: level_db[_span(start, end)].max(initial=-100)
+        for index, (start, end, name) in enumerate(phones)
+        if name[-1].isdigit()
+    }
+    usual_level = np.median(list(levels.values()) or [0])
+    for index, (start, end, name) in enumerate(phones):
+        following = phones[index + 1][2] if index + 1 < len(phones) else "SIL"
+        if index in levels:
+            yield from _vowel(start, end, name, np.clip(levels[index] - usual_level, -8, 8))
+        elif name in ("P", "T", "K") and following[-1] in "012RLWY" and end - start > 0.055:
+            # The aligned stop ends with its aspiration, when the closure has already opened.
+            release = start + 0.68 * (end - start)
+            yield Gesture(start, release, _TABLE[name])
+            aspiration = _TABLE["HH"].copy()
+            for task in ("jaw", "velum"):
+                aspiration[_TASKS.index(task)] = _TABLE[name][_TASKS.index(task)] * [1, 0.5]
+            yield Gesture(release, end, aspiration)
+        elif name == "L" and not following[-1].isdigit():
+            yield Gesture(start, end, _TABLE["l"])
+        elif name != "SIL":
+            yield Gesture(start, end, _TABLE[name])
+
+
+def _vowel(start: float, end: float, name: str, loudness_db: float) -> Iterator[Gesture]:
+    parts = ["schwa"] if name == "AH0" else _GLIDES.get(name[:-1], name[:-1]).split()
+    edges = [start, end] if len(parts) == 1 else [start, start + 0.58 * (end - start), end]
+    for part, begin, finish in zip(parts, edges, edges[1:], strict=False):
+        plan = _TABLE[part].copy()
+        if name[-1] == "0":  # unstressed vowels are reduced
+            plan += (0.4 if part == "IH" else 0.15) * (_TABLE["schwa"] - plan)
+        plan[_TASKS.index("jaw"), 0] -= _JAW_PER_DB * loudness_db
+        plan[_TASKS.index("lip_open"), 0] += _JAW_PER_DB * loudness_db
+        yield Gesture(begin, finish, plan)
+
+
+def _span(start: float, end: float) -> slice:
+    return slice(*(max(0, int(np.ceil(100 * edge))) for edge in (start, end)))
+
+
+def _smooth(target: Array, dominance: Array, stiffness: float) -> Array:
+    bands = np.zeros((3, len(target)))
+    bands[0] = dominance
+    for stencil, cost in (([-1, 1], 4 * stiffness), ([1, -2, 1], 60 * stiffness)):
+        rows = len(target) - len(stencil) + 1
+        for i, left in enumerate(stencil):
+            for j, right in enumerate(stencil[i:]):
+                bands[j, i : i + rows] += cost * left * right
+    return solveh_banded(bands, dominance * target, lower=True)

@@ -1,0 +1,49 @@
+"""The encoder as PyTorch trains it. `stream_inv.features.encoder` runs the same sums in NumPy."""
+
+import torch
+from torch import Tensor, nn
+
+from stream_inv.anatomy import CHANNELS, PHONES
+from stream_inv.features.mfcc import Mfcc
+
+LAGS = (-2, -1, 0, 1, 2, 4, 8)  # frames of look-ahead: one set of outputs each
+CONTEXT, COEFFICIENTS, WIDTH, TOP = 4, 40, 192, 320
+MFCC = Mfcc.design(window_ms=25, hop_ms=10, coefficients=COEFFICIENTS)
+# Each lag's outputs: position, the speech and moving logits, log spread, phone logits.
+OUTPUTS = (len(CHANNELS), 1, 1, len(CHANNELS), len(PHONES))
+
+
+class Network(nn.Module):
+    """Two dense layers over the last four frames, two residual LSTMs, one more dense layer."""
+
+    mean: Tensor
+    deviation: Tensor
+    scale: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(COEFFICIENTS))
+        self.register_buffer("deviation", torch.ones(COEFFICIENTS))
+        self.register_buffer("scale", torch.ones(len(CHANNELS)))  # millimetres per output unit
+        self.first = nn.Linear(CONTEXT * COEFFICIENTS, 256)
+        self.second = nn.Linear(256, WIDTH)
+        self.memories = nn.ModuleList(nn.LSTM(WIDTH, WIDTH) for _ in range(2))
+        self.top = nn.Linear(WIDTH, TOP)
+        self.heads = nn.Linear(TOP, len(LAGS) * sum(OUTPUTS))
+
+    def forward(self, cepstra: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        """(frames + CONTEXT - 1, streams, 40) to (frames, streams, lags, outputs).
+
+        `state` is (layers, 2, streams, WIDTH): each LSTM's output and cell.
+        """
+        rows = (cepstra - self.mean) / self.deviation
+        frames = len(rows) - CONTEXT + 1
+        rows = torch.cat([rows[offset : offset + frames] for offset in range(CONTEXT)], dim=2)
+        rows = self.second(self.first(rows).relu())
+        states = []
+        for memory, (output, cell) in zip(self.memories, state.to(rows.dtype), strict=True):
+            remembered, after = memory(rows, (output[None], cell[None]))
+            rows = rows + remembered
+            states.append(torch.cat(after))
+        outputs = self.heads(self.top(rows).relu())
+        return outputs.unflatten(2, (len(LAGS), -1)), torch.stack(states).detach().float()
