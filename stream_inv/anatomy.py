@@ -4,9 +4,11 @@ Millimetres in the midsagittal plane: x forward, y up, the origin at the upper i
 The lip points lie on the lips' inner edges, so they share one height when the mouth is shut.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from stream_inv.arrays import Array
+from stream_inv.arrays import Affine, Array
 
 _REST = {
     "upper_lip": (10.0, -1.0),
@@ -20,6 +22,8 @@ _REST = {
 ARTICULATORS = tuple(_REST)
 CHANNELS = tuple(f"{articulator}_{axis}" for articulator in ARTICULATORS for axis in "xy")
 REST = np.array(list(_REST.values())).ravel()
+# Each channel's standard deviation in the gestural model's speech.
+_MOVEMENT = np.array([0.8, 0.7, 1.4, 3.2, 0.6, 1.9, 2.1, 4.1, 1.9, 2.7, 1.9, 2.9, 1.1, 1.9])
 
 # The roof of the mouth, from the soft palate forward to the back of the incisors.
 PALATE_X = np.array([-66.0, -58.0, -50.0, -40.0, -30.0, -22.0, -15.0, -10.0, -6.0, -2.0])
@@ -31,6 +35,13 @@ PHONES = tuple(
     "UH UW V W Y Z ZH".split()
 )
 
+_NEIGHBOURS = {
+    "jaw": ("lower_lip",),
+    "lower_lip": ("jaw",),
+    "tongue_tip": ("tongue_body",),
+    "tongue_body": ("tongue_dorsum", "tongue_tip"),
+    "tongue_dorsum": ("tongue_body",),
+}
 _UPPER_LIP_Y, _LOWER_LIP_Y = CHANNELS.index("upper_lip_y"), CHANNELS.index("lower_lip_y")
 _TONGUE_X, _TONGUE_Y = slice(6, 12, 2), slice(7, 12, 2)
 
@@ -45,3 +56,19 @@ def stop_at_contact(position: Array) -> Array:
     np.minimum(lower_lip, position[..., _UPPER_LIP_Y], out=lower_lip)
     np.minimum(tongue, palate_height(position[..., _TONGUE_X]), out=tongue)
     return position
+
+
+def to_nominal(channels: Sequence[str], rest: Array, deviation: Array) -> Affine:
+    """Maps a speaker's channels onto the nominal tract: rest to rest, and range to range.
+
+    A missing channel follows the first of its neighbours that is there, or else stays at rest.
+    """
+    weights = np.zeros((len(channels), len(CHANNELS)))
+    for target, name in enumerate(CHANNELS):
+        articulator, axis = name[:-2], name[-2:]
+        for source in (articulator, *_NEIGHBOURS.get(articulator, ())):
+            if source + axis in channels:
+                index = channels.index(source + axis)
+                weights[index, target] = _MOVEMENT[target] / deviation[index]
+                break
+    return Affine(weights, REST - rest @ weights)

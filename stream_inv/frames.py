@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_inv.arrays import Array
 from stream_inv.features.mfcc import RATE
-from stream_inv.model.parameters import PHONE_LOGITS, SPEECH
+from stream_inv.model.parameters import PHONE_LOGITS, SPEECH, Model
 
 
 class Frames:
@@ -25,6 +25,13 @@ class Frames:
         position, std, cues = zip(*((p.position, p.std, p._cues) for p in parts), strict=True)
         return Frames(parts[0].first, parts[0]._hop, *map(np.concatenate, (position, std, cues)))
 
+    @staticmethod
+    def at_rest(model: Model, number: int) -> "Frames":
+        """One frame of silence, for when there is no audio to go by."""
+        cues = np.full((1, model.readouts[0].cues.outputs), -30.0)
+        cues[:, PHONE_LOGITS][:, :1] = 0  # the first phone is silence
+        return Frames(number, model.mfcc.hop, model.rest[None], model.deviation[None], cues)
+
     def __len__(self) -> int:
         return len(self.position)
 
@@ -37,9 +44,18 @@ class Frames:
         return np.arange(self.first, self.first + len(self)) * self._hop / RATE
 
     @property
+    def last_time(self) -> float:
+        return (self.first + len(self) - 1) * self._hop / RATE
+
+    @property
     def speech(self) -> Array:
         """(n,) whether someone is speaking."""
         return self._cues[:, SPEECH] > 0
+
+    @property
+    def activity(self) -> Array:
+        """(n, 1) 1 in speech, fading to 0 where there is clearly none."""
+        return (self._cues[:, SPEECH, None] / 2 + 1).clip(0, 1)
 
     @property
     def phones(self) -> Array | None:

@@ -4,26 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream_inv.arrays import Affine, Array, require
+from stream_inv.arrays import Array, require
+from stream_inv.estimators.network import Network
 from stream_inv.estimators.search import Search
 
 REGRESSIONS = ("average", "weighted", "polynomial")
 MOST_NEIGHBOURS = 200
 _POLYNOMIAL_RIDGE = 3.0
-
-
-@dataclass(frozen=True, eq=False)
-class CountNetwork:
-    """Picks k for each frame: it predicts the error that every k would give, and takes the least."""
-
-    hidden: Affine
-    errors: Affine
-
-    def __post_init__(self) -> None:
-        require(self.hidden.outputs == self.errors.inputs, "count network")
-
-    def __call__(self, queries: Array) -> Array:
-        return self.errors(np.tanh(self.hidden(queries))).argmin(axis=1) + 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +22,7 @@ class Neighbours:
     k: int
     regression: str
     width: float  # the Gaussian kernel's standard deviation
-    counts: CountNetwork | None  # picks a number up to k for each frame
+    counts: Network | None  # predicts each count's error, so a frame can use fewer than k
     variances: Array  # (3 × channels,): how far MLPG trusts each estimate
 
     def __post_init__(self) -> None:
@@ -45,9 +32,7 @@ class Neighbours:
         require(0 < self.k <= min(stored, MOST_NEIGHBOURS), "neighbour count")
         require(self.regression in REGRESSIONS and self.width > 0, "regression")
         require(self.variances.ndim == 1 and self.variances.min() > 0, "variances")
-        if self.counts:
-            shape = self.counts.hidden.inputs, self.counts.errors.outputs
-            require(shape == (dims, self.k), "count network")
+        require(not self.counts or self.counts.shape == (dims, self.k), "count network")
 
     def search(self, exact: bool = False) -> Search:
         return Search(self.keys) if exact else Search(self.keys, self.cells, self.probes)
@@ -59,7 +44,7 @@ class Neighbours:
         else:
             weights = gaussian_weights(distances, self.width)
         if self.counts:
-            weights *= np.arange(self.k) < self.counts(queries)[:, None]
+            weights *= np.arange(self.k) <= self.counts(queries).argmin(axis=1, keepdims=True)
         if self.regression == "polynomial":
             weights = _polynomial_weights(self.keys[found] - queries[:, None], weights)
         total = np.matmul(weights[:, None], self.values.take(found, axis=0))[:, 0]

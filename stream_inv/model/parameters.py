@@ -9,7 +9,8 @@ from stream_inv.anatomy import CHANNELS, PHONES
 from stream_inv.arrays import Affine, Array, require
 from stream_inv.estimators.linear_system import LinearSystem
 from stream_inv.estimators.neighbours import Neighbours
-from stream_inv.features.deltas import REACH
+from stream_inv.features.adapter import Adapter
+from stream_inv.features.deltas import REACH, with_deltas
 from stream_inv.features.encoder import Encoder
 from stream_inv.features.mfcc import RATE, Mfcc
 
@@ -55,10 +56,11 @@ class Model:
     rest: Array  # the position in silence, mm
     deviation: Array  # how far each channel moves: its standard deviation, mm
     mfcc: Mfcc
-    deltas: bool
-    encoder: Encoder | None
     readouts: tuple[Readout, ...]  # by rising lag
     method: str  # the one that measured best
+    deltas: bool = False
+    encoder: Encoder | None = None
+    adapter: Adapter | None = None
 
     def __post_init__(self) -> None:
         shape = (len(self.channels),)
@@ -71,6 +73,11 @@ class Model:
         if self.encoder:
             require(self.encoder.first.inputs == self.encoder.context * features, "encoder")
             features = self.encoder.outputs
+        if self.adapter:
+            inputs, outputs = self.adapter.members[0].shape
+            require(self.encoder and inputs == features + self.adapter.trends.outputs, "adapter")
+            require(len(self.adapter.trends.centre) == self.mfcc.coefficients, "adapter")
+            features += outputs
         lags = [readout.lag for readout in self.readouts]
         require(lags == (sorted(set(lags)) if self.encoder else [REACH * self.deltas]), "lags")
         for readout in self.readouts:
@@ -82,6 +89,18 @@ class Model:
             require(not neighbours or len(neighbours.variances) == 3 * shape[0], "stored frames")
             require(all(error.shape == shape for error in readout.errors.values()), "errors")
         require(not self.nominal or self.channels == CHANNELS, "channels")
+
+    def features(self, cepstra: Array, memory: list[Array]) -> tuple[Array, list[Array]]:
+        """The rows that the readouts take, and the memory for the next block. It starts empty."""
+        if self.deltas:
+            return with_deltas(cepstra, memory)
+        if not self.encoder:
+            return cepstra, memory
+        if not self.adapter:
+            return self.encoder(cepstra, memory)
+        encoded, remembered = self.encoder(cepstra, memory[2:])
+        rows, trends = self.adapter(cepstra, encoded, memory[:2])
+        return rows, trends + remembered
 
     @property
     def nominal(self) -> bool:

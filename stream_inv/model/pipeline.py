@@ -18,7 +18,6 @@ from stream_inv.errors import InputError
 from stream_inv.estimators.gains import Gains
 from stream_inv.estimators.mlpg import trajectory_system
 from stream_inv.estimators.smoother import Smoother
-from stream_inv.features.deltas import with_deltas
 from stream_inv.model.parameters import LOG_SPREAD, MOVING, Model, Readout
 
 DEFAULT_LAG_MS = 10
@@ -70,7 +69,6 @@ class Pipeline:
             raise InputError(f"this {model.recipe} model has the method {offered}, not {method}")
         self.lead = max(-readout.lag, 0)  # windows to cut before the stream, when predicting
         self._wait = max(readout.lag, 0)
-        self._features = model.encoder or (with_deltas if model.deltas else None)
         self._observed, self._nominal = readout.observation.outputs, model.nominal
         parts = (readout.observation, readout.cues)
         self._read = Affine(*(np.hstack([vars(p)[k] for p in parts]) for k in ("weights", "bias")))
@@ -98,11 +96,9 @@ class Pipeline:
         return [part for part in (owed, len(cues) and self._combine(paths, cues)) if part]
 
     def _advance(self, state: State, cepstra: Array) -> Estimates | None:
-        features, seen = cepstra, state.seen - self._wait
-        state.seen += len(cepstra)
-        if self._features:
-            features, memory = self._features(cepstra, state.front[1:])
-            state.front = [cepstra[-1:], *memory]
+        seen = state.seen - self._wait
+        features, memory = self.model.features(cepstra, state.front[1:])
+        state.seen, state.front = state.seen + len(cepstra), [cepstra[-1:], *memory]
         if seen < 0:  # these rows describe instants before the stream began
             features, seen = features[-seen:], 0
             if not len(features):

@@ -66,6 +66,13 @@ def load_model(path: str | PathLike[str] | None = None) -> Model:
         raise InputError(f"the model {path} is malformed: {error}") from None
 
 
+def is_model(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_SIGNATURE)) == _SIGNATURE
+
+
 @cache
 def _builtin() -> Model:
     return load_model(BUILTIN)

@@ -1,7 +1,7 @@
 """Training by recipe, cross-validation, and running a model over a corpus as it would run live."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from stream_inv.corpus.utterance import Corpus
 from stream_inv.errors import InputError
 from stream_inv.inverter import Inverter
 from stream_inv.model.parameters import Model
-from stream_inv.model.pipeline import Lag
 from stream_inv.progress import progress
 from stream_inv.training.metrics import Outcome
 from stream_inv.training.on_encoder import train_on_encoder
@@ -62,19 +61,11 @@ def split(corpus: Corpus, folds: int, group: str | None, drift: bool) -> Iterato
 
 
 def cross_validate(
-    corpus: Corpus,
-    recipe: Recipe,
-    folds: int,
-    group: str | None,
-    settings: Sequence[tuple[str | None, Lag]],
-) -> list[list[Outcome]]:
-    """For each (method, lag), every recording's outcome from the model that never saw it."""
-    outcomes: list[list[Outcome]] = [[] for _ in settings]
+    corpus: Corpus, recipe: Recipe, folds: int, group: str | None
+) -> Iterator[tuple[Model, Corpus, Corpus]]:
+    """Each fold's model, the corpus that it was trained on, and the corpus to test it on."""
     for training, test in split(corpus, folds, group, recipe.remove_drift):
-        model = _TRAINERS[recipe.name](training, group_names(training, group), recipe)
-        for results, (method, lag) in zip(outcomes, settings, strict=True):
-            results += run(Inverter(model=model, method=method, lag_ms=lag), test, training)
-    return outcomes
+        yield _TRAINERS[recipe.name](training, group_names(training, group), recipe), training, test
 
 
 def shared_channels(model: Model, corpus: Corpus) -> list[str]:

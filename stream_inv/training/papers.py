@@ -29,7 +29,7 @@ def train_linear_system(corpus: Corpus, groups: Sequence[str], recipe: Recipe) -
     unchanged = Affine(np.eye(13), np.zeros(13))
     readouts = (Readout(0, unchanged, _speech_by_level(whole.features), system, None, {}),)
     posture = rest_and_deviation(takes)
-    return Model(recipe.name, corpus.channels, *posture, mfcc, False, None, readouts, "kalman")
+    return Model(recipe.name, corpus.channels, *posture, mfcc, readouts, "kalman")
 
 
 def train_local_regression(corpus: Corpus, groups: Sequence[str], recipe: Recipe) -> Model:
@@ -46,7 +46,7 @@ def train_local_regression(corpus: Corpus, groups: Sequence[str], recipe: Recipe
     speech, errors = _speech_by_level(whole.features), {"knn": tuner.std(estimates)}
     readouts = (Readout(REACH, standardise, speech, None, neighbours, errors),)
     posture = rest_and_deviation(takes)
-    return Model(recipe.name, corpus.channels, *posture, mfcc, True, None, readouts, "knn")
+    return Model(recipe.name, corpus.channels, *posture, mfcc, readouts, "knn", deltas=True)
 
 
 def _with_deltas(cepstra: Array) -> Array:
@@ -57,4 +57,5 @@ def _with_deltas(cepstra: Array) -> Array:
 def _speech_by_level(features: Array) -> Affine:
     """Speech is whatever lies a quarter of the way from the corpus's quiet to its loud frames."""
     quiet, loud = np.quantile(features[:, 0], [0.03, 0.97])
-    return Affine(np.eye(features.shape[1], 1), np.array([-(0.75 * quiet + 0.25 * loud)]))
+    slope, threshold = 20 / (loud - quiet + 1e-9), 0.75 * quiet + 0.25 * loud
+    return Affine(slope * np.eye(features.shape[1], 1), np.array([-slope * threshold]))

@@ -1,16 +1,16 @@
 """Fits each estimator, choosing its settings on frames held out of the fit."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from stream_inv.arrays import Affine, Array
+from stream_inv.arrays import Array
 from stream_inv.estimators.gains import Gains
 from stream_inv.estimators.linear_system import LinearSystem, fit_linear_system
 from stream_inv.estimators.mlpg import trajectory_system, with_dynamics
-from stream_inv.estimators.neighbours import CountNetwork, Neighbours, gaussian_weights
+from stream_inv.estimators.neighbours import Neighbours, gaussian_weights
+from stream_inv.estimators.network import Network, fit_network
 from stream_inv.estimators.search import find_cells, tuned_search
 from stream_inv.estimators.smoother import Smoother
 from stream_inv.training.material import INNER_FOLDS, Take
@@ -111,21 +111,8 @@ def _noisier(system: LinearSystem, scale: float) -> LinearSystem:
     return replace(system, observation_noise=scale * system.observation_noise)
 
 
-def _fit_count_network(queries: Array, errors: Array) -> CountNetwork:
-    """The paper's 50 hidden units and up to 100 passes. Neighbours came from other utterances."""
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.neural_network import MLPRegressor
-
+def _fit_count_network(queries: Array, errors: Array) -> Network:
+    """The paper's 50 hidden units. The errors must be those of neighbours from other utterances."""
     regret = errors - errors[:, -1:]
-    network = MLPRegressor(
-        hidden_layer_sizes=(50,),
-        activation="tanh",
-        alpha=3.0,
-        learning_rate_init=0.003,
-        batch_size=min(500, len(queries)),
-        max_iter=100,
-        random_state=0,
-    )
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        network.fit(queries, (regret / (regret.std() + 1e-12)).astype(np.float32))
-    return CountNetwork(*map(Affine, network.coefs_, network.intercepts_))
+    regret = (regret / (regret.std() + 1e-12)).astype(np.float32)
+    return fit_network(queries, regret, np.arange(len(regret)), (50,), steps=1500, decay=2, noise=0.3)

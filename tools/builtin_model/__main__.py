@@ -20,7 +20,7 @@ def main() -> None:
     parser.add_argument("--rooms", type=Path, required=True, help="impulse responses, as FLAC")
     parser.add_argument("--work", type=Path, default=Path("build/builtin-model"))
     parser.add_argument("--only", nargs="+", choices=STEPS, default=STEPS)
-    parser.add_argument("--steps", type=int, default=40_000, help="training steps")
+    parser.add_argument("--steps", type=int, default=46_000, help="training steps")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()

@@ -30,7 +30,7 @@ def export(work: Path, output: Path) -> None:
     network = Network().requires_grad_(False)
     network.load_state_dict(torch.load(work / "encoder.pt")["network"])
     encoder, voices = to_encoder(network), _even_sample(load_voices(work, "tune"))
-    features = dict(encode(encoder, [cepstra_of(v.samples / 32768, MFCC) for v in voices], max(LAGS)))
+    features = dict(encode(encoder, [cepstra_of(v.samples / 32768, MFCC) for v in voices]))
     aims = [voice.labels(past_contact=True)[0] for voice in voices]
     speakers = sorted({voice.speaker for voice in voices})
     folds = [speakers.index(voice.speaker) % INNER_FOLDS for voice in voices]
@@ -38,7 +38,7 @@ def export(work: Path, output: Path) -> None:
     for lag in LAGS:
         observation, cues = _head(network, lag)
         takes = [
-            Take(at_lag(observation(features[index]), lag, len(aim)), aim, np.full(len(aim), fold))
+            Take(at_lag(observation(features[index]), lag), aim, np.full(len(aim), fold))
             for index, (aim, fold) in enumerate(zip(aims, folds, strict=True))
         ]
         tuner = Tuner(join(takes), lag=0)
@@ -48,7 +48,7 @@ def export(work: Path, output: Path) -> None:
         unit = dict.fromkeys(METHODS, np.ones(len(CHANNELS)))
         readouts.append(Readout(lag, observation, cues, system, neighbours, unit))
     deviation = np.concatenate([voice.labels()[0] for voice in voices]).std(axis=0)
-    model = Model("built-in", CHANNELS, REST, deviation, MFCC, False, encoder, tuple(readouts), "kalman")
+    model = Model("built-in", CHANNELS, REST, deviation, MFCC, tuple(readouts), "kalman", encoder=encoder)
     calibrated = tuple(_calibrate(model, readout, voices[::2]) for readout in readouts)
     save_model(replace(model, readouts=calibrated), output)
     print(f"wrote {output}: {output.stat().st_size / 1e6:.1f} MB")

@@ -1,6 +1,6 @@
 """The gestural model: from timed phones to the 14 channels, in millimetres at 100 Hz.
 
-Each task's path minimises  Σ dominance·(x − target)² + stiffness·(4·Σ(Δx)² + 60·Σ(Δ²x)²).
+Each task's path minimises  Σ dominance·(x − target)² + slowness·(4·Σ(Δx)² + 60·Σ(Δ²x)²).
 The jaw is solved first. It carries the lips and tongue, which make up for it where a phone gives
 them a target and ride along where it does not.
 """
@@ -20,10 +20,23 @@ from stream_inv.arrays import Array
 Phone = tuple[float, float, str]  # start and end in seconds, ARPAbet with stress
 
 _GLIDES = {"AY": "a i", "AW": "a u", "OY": "AO i", "EY": "e i", "OW": "o u"}
-_STIFFNESS = {"lip_open": 0.7, "lip_tuck": 0.5, "tip_y": 0.7, "lip_forward": 1.5, "velum": 1.3}
+# The tip and the lips are quick; the tongue's bulk, and protrusion, are slow.
+_SLOWNESS = {"lip_tuck": 0.6, "lip_open": 0.9, "tip_y": 0.9, "body_x": 2.2, "lip_forward": 2.5}
+_USUAL_SLOWNESS = 1.5
+# Millimetres for each standard deviation of F1 and of F2: F1 is openness, F2 is frontness.
+_PER_FORMANT = {
+    "jaw": (-1.8, 0),
+    "lip_open": (2.8, 1.3),
+    "lip_forward": (-0.3, -0.6),
+    "body_x": (-0.5, 2.8),
+    "tip_x": (-0.6, 2.2),
+    "tip_y": (-1.9, 1.0),
+    "body_y": (-2.0, 2.3),
+    "dorsum_y": (-2.2, 0.8),
+}
 _FREE = 0.03  # the dominance of a free task's pull towards neutral
 _PRESS = {"lip_open": 3.0, "tip_y": 1.0, "dorsum_y": 1.5}  # how far past contact closures aim, mm
-_CLOSURE = 150.0  # the dominance, at one instant of each closure, that makes it reach contact
+_CLOSURE = 200.0  # the dominance, at one instant of each closure, that makes it reach contact
 _JAW_PER_DB = 0.15  # louder vowels are more open
 _REST = dict(zip(CHANNELS, REST, strict=True))
 
@@ -53,24 +66,29 @@ def phone_track(phones: Sequence[Phone], frames: int) -> Array:
     return track
 
 
-def articulate(phones: Sequence[Phone], level_db: Array) -> Array:
-    """(frames, 14) positions that aim past contact: `stop_at_contact` gives the visible ones."""
+def articulate(phones: Sequence[Phone], level_db: Array, formants: Array | None = None) -> Array:
+    """(frames, 14) positions that aim past contact: `stop_at_contact` gives the visible ones.
+
+    `formants` is (frames, 2): how far F1 and F2 lie from what the phones alone would give.
+    """
     frames = len(level_db)
     target, dominance = np.zeros((2, frames, len(_TASKS)))
     silent = phone_track(phones, frames) == 0
-    dominance[:] = np.interp(distance_transform_edt(silent), [8, 25], [0.06, 3.0])[:, None]
+    dominance[:] = np.interp(distance_transform_edt(silent), [10, 20, 35], [0.04, 0.3, 3])[:, None]
     for gesture in _gestures(phones, level_db):
         span = _span(gesture.start, gesture.end)
         target[span], dominance[span] = gesture.plan.T
         middle = min(round(50 * (gesture.start + gesture.end)), frames - 1)
         if span.start <= middle < span.stop:
             dominance[middle, np.isinf(gesture.plan[:, 0])] = _CLOSURE
+    if formants is not None:
+        target += formants @ np.array([_PER_FORMANT.get(task, (0, 0)) for task in _TASKS]).T
 
     def solve(task: str, carried: Array | float = 0.0, contact: Array | float = 0.0) -> Array:
         aim, pull = target[:, _TASKS.index(task)], dominance[:, _TASKS.index(task)]
         aim = np.where(np.isinf(aim), contact, aim)
         own = np.nan_to_num(aim - carried, nan=3.0 if task == "lip_open" else 0.0)
-        return _smooth(own, pull, _STIFFNESS.get(task, 1.0)) + carried
+        return _smooth(own, pull, _SLOWNESS.get(task, _USUAL_SLOWNESS)) + carried
 
     def tongue_height(task: str, name: str, carried: Array, x: Array) -> Array:
         roof = palate_height(_REST[f"{name}_x"] + x) - _REST[f"{name}_y"]
@@ -81,17 +99,20 @@ def articulate(phones: Sequence[Phone], level_db: Array) -> Array:
     opening = solve("lip_open", -jaw, shut)
     jaw_x = 0.3 * jaw + 0.2 * forward - 0.5 * tuck  # the jaw swings back as it opens
     upper_lip_y = 0.22 * (opening + jaw) - 0.15 * forward + 1.2 * tuck
-    body_x = solve("body_x")
-    tip_x = solve("tip_x", 0.6 * body_x)
-    dorsum_x = 0.9 * body_x + 0.1 * tip_x
+    body_x = solve("body_x", 0.2 * jaw)
+    tip_x = solve("tip_x", 0.6 * body_x + 0.2 * jaw)
+    dorsum_x = 0.8 * body_x + 0.2 * tip_x
     body_y = solve("body_y", 0.6 * jaw)
+    tip_y = tongue_height("tip_y", "tongue_tip", 0.7 * jaw + 0.2 * body_y, tip_x)
+    dorsum_y = tongue_height("dorsum_y", "tongue_dorsum", 0.4 * body_y, dorsum_x)
     moved = [
         (forward - 0.06 * (opening + jaw) - 0.3 * tuck, upper_lip_y),
         (jaw_x + 0.9 * forward - 0.08 * opening - 2.5 * tuck, upper_lip_y - opening),
         (jaw_x, jaw),
-        (tip_x, tongue_height("tip_y", "tongue_tip", 0.7 * jaw + 0.2 * body_y, tip_x)),
-        (0.7 * body_x + 0.3 * tip_x, body_y),
-        (dorsum_x, tongue_height("dorsum_y", "tongue_dorsum", 0.4 * body_y, dorsum_x)),
+        (tip_x, tip_y),
+        # The tongue is one piece of flesh: its middle is drawn along by both ends.
+        (0.6 * body_x + 0.4 * tip_x, 0.8 * body_y + 0.15 * tip_y + 0.1 * dorsum_y),
+        (dorsum_x, dorsum_y),
         (3.0 * velum, -5.5 * velum),
     ]
     return REST + np.column_stack(sum(moved, ()))
@@ -138,10 +159,10 @@ def _span(start: float, end: float) -> slice:
     return slice(*(max(0, int(np.ceil(100 * edge))) for edge in (start, end)))
 
 
-def _smooth(target: Array, dominance: Array, stiffness: float) -> Array:
+def _smooth(target: Array, dominance: Array, slowness: float) -> Array:
     bands = np.zeros((3, len(target)))
     bands[0] = dominance
-    for stencil, cost in (([-1, 1], 4 * stiffness), ([1, -2, 1], 60 * stiffness)):
+    for stencil, cost in (([-1, 1], 4 * slowness), ([1, -2, 1], 60 * slowness)):
         rows = len(target) - len(stencil) + 1
         for i, left in enumerate(stencil):
             for j, right in enumerate(stencil[i:]):

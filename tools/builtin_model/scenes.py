@@ -96,7 +96,7 @@ class SceneMaker:
             recording = recordings[random.integers(len(recordings))]
             blocks = recording.samples[: len(recording.samples) // 160 * 160].reshape(-1, 160)
             spoken = np.flatnonzero(recording.track) - MARGIN
-            first, last = max(0, spoken[0] - random.integers(5, 45)), spoken[-1] + 35
+            first, last = max(0, spoken[0] - random.integers(5, 45)), spoken[-1] + 40
             if at < 20 and last - first > frames:
                 first = random.integers(first, last - frames + 1)
             count = min(last, len(blocks), first + frames - at) - first

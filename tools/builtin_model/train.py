@@ -46,7 +46,7 @@ def train(work: Path, surroundings: Surroundings, steps: int, seed: int) -> None
     if not done:
         _set_scales(network, np.concatenate([next(stream) for stream in streams * 20]))
 
-    memory, losses = torch.zeros(2, 2, STREAMS, WIDTH), torch.zeros(4)
+    memory, losses = torch.zeros(2, 2, STREAMS, WIDTH), torch.zeros(5)
     for step in (bar := trange(done + 1, steps + 1, desc="train", mininterval=30)):
         batch = torch.from_numpy(np.stack([next(stream) for stream in streams], axis=1))
         memory[:, :, batch[_BEFORE:-_AFTER, :, -1].any(dim=0)] = 0
@@ -54,7 +54,7 @@ def train(work: Path, surroundings: Surroundings, steps: int, seed: int) -> None
             inputs = batch[_BEFORE - CONTEXT + 1 : -_AFTER, :, :COEFFICIENTS]
             outputs, memory = network(inputs, memory)
         parts = _losses(outputs, batch[..., COEFFICIENTS:], network.scale)
-        (parts @ torch.tensor([1.0, 0.15, 0.15, 0.03])).backward()
+        (parts @ torch.tensor([1.0, 2.0, 0.15, 0.15, 0.03])).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = 2e-3 * min(step / 200, 1.005 - step / steps)
@@ -62,7 +62,7 @@ def train(work: Path, surroundings: Surroundings, steps: int, seed: int) -> None
             optimiser.zero_grad()
         losses += parts.detach()
         if step % 500 == 0 or step == steps:
-            bar.write(f"{step}: position, phone, speech, spread {(losses / 500).numpy().round(4)}")
+            bar.write(f"{step}: position, velocity, phone, speech, spread {(losses / 500).numpy().round(4)}")
             losses.zero_()
             states = [optimiser.state_dict() for optimiser in optimisers]
             saved = {"network": network.state_dict(), "optimisers": states, "steps": step}
@@ -87,7 +87,7 @@ def _stream(scenes: SceneMaker) -> Iterator[Array]:
                 peak = np.minimum(peak, cepstra[:, :, 0].max())
             cepstra[..., :1], peak = relative_level(cepstra[..., :1], peak)
             speech = scene.track > 0
-            moving = maximum_filter1d(speech, 27, origin=11)  # 20 ms before speech to 240 ms after
+            moving = maximum_filter1d(speech, 35, origin=15)  # 20 ms before speech to 320 ms after
             columns = [cepstra[:, 0], scene.aims - REST, scene.track, speech, moving, restart]
             rows = np.concatenate([rows, np.column_stack(columns)], dtype=np.float32)
         yield rows[:length]
@@ -103,11 +103,13 @@ def _set_scales(network: Network, rows: Array) -> None:
 def _losses(outputs: Tensor, labels: Tensor, scale: Tensor) -> Tensor:
     labels = torch.stack([labels[_BEFORE - lag :][:FRAMES] for lag in LAGS], dim=2)
     position, flags, spread, phones = outputs.split([OUTPUTS[0], 2, *OUTPUTS[3:]], dim=3)
-    error = (position.float() - labels[..., :-4] / scale).square()
+    miss = position.float() - labels[..., :-4] / scale
+    error = miss.square()
     spread = spread.float().clamp(-3, 2)
     chosen = phones.log_softmax(3).gather(3, labels[..., -4:-3].long()).float()
     parts = [
         error,
+        miss.diff(dim=0).square(),  # a face shows jitter more than it shows error
         -chosen,
         functional.binary_cross_entropy_with_logits(
             flags.float(), labels[..., -3:-1], reduction="none"

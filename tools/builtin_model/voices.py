@@ -2,6 +2,8 @@
 
 import json
 import zlib
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,10 +12,13 @@ import soundfile
 
 from stream_inv.anatomy import stop_at_contact
 from stream_inv.arrays import Array
+from stream_inv.files import replacing
 
+from .formants import track_formants, unexplained
 from .gestures import Phone, articulate, phone_track
 
-MARGIN = 30  # frames of silence labelled beyond each end of a recording
+ALIGNMENTS = "alignments.jsonl"
+MARGIN = 45  # frames of silence labelled beyond each end of a recording
 
 
 @dataclass(frozen=True)
@@ -27,19 +32,18 @@ class Recording:
 
     def labels(self, *, past_contact: bool = False) -> tuple[Array, Array]:
         """The position and the phone of each frame of the audio."""
-        frames = slice(MARGIN, MARGIN + 1 + len(self.samples) // 160)
-        aims = self.aims[frames].astype(np.float64)
-        return aims if past_contact else stop_at_contact(aims), self.track[frames]
+        aims = self.aims[MARGIN:-MARGIN].astype(np.float64)
+        return aims if past_contact else stop_at_contact(aims), self.track[MARGIN:-MARGIN]
 
 
 def load_voices(work: Path, part: str) -> list[Recording]:
     """The aligned recordings of one part: "train", "tune" or "test"."""
-    records = [json.loads(line) for line in (work / "alignments.jsonl").read_text().splitlines()]
-    return [
-        _label(Path(record["audio"]), record["phones"], work / "decoded")
-        for record in records
-        if record["phones"] and _part_of(Path(record["audio"]).parents[1].name) == part
-    ]
+    by_speaker: dict[Path, dict[Path, list[Phone]]] = defaultdict(dict)
+    for record in map(json.loads, (work / ALIGNMENTS).read_text().splitlines()):
+        audio = Path(record["audio"])
+        if record["phones"] and _part_of(audio.parents[1].name) == part:
+            by_speaker[audio.parents[1]][audio] = record["phones"]
+    return [recording for aligned in by_speaker.values() for recording in _label(aligned, work)]
 
 
 def _part_of(speaker: str) -> str:
@@ -47,16 +51,29 @@ def _part_of(speaker: str) -> str:
     return "test" if draw < 7 else "tune" if draw < 12 else "train"
 
 
-def _label(path: Path, phones: list[Phone], cache: Path) -> Recording:
-    decoded = cache / f"{path.parents[2].name}-{path.stem}.npy"
-    if not decoded.exists():
-        cache.mkdir(exist_ok=True)
-        np.save(decoded.with_suffix(".part.npy"), soundfile.read(path, dtype="int16")[0])
-        decoded.with_suffix(".part.npy").replace(decoded)
-    samples = np.load(decoded)
-    blocks = samples[: len(samples) // 160 * 160].reshape(-1, 160).astype(np.float32)
-    level_db = np.pad(10 * np.log10(np.mean(blocks**2, axis=1) + 1), (MARGIN, MARGIN + 1))
-    shifted = [(start + MARGIN / 100, end + MARGIN / 100, name) for start, end, name in phones]
-    aims = articulate(shifted, level_db).astype(np.float32)
-    track = phone_track(shifted, len(level_db))
-    return Recording(path.parents[1].name, path.parents[2].name, samples, phones, aims, track)
+def _label(aligned: dict[Path, list[Phone]], work: Path) -> list[Recording]:
+    """One speaker's recordings: a draft from the phones, then corrected by the formants."""
+    audio, formants, levels, phones = [], [], [], []
+    for path, timed in aligned.items():
+        samples = _cached(work / "decoded", path, lambda p=path: soundfile.read(p, dtype="int16")[0])
+        hertz = _cached(work / "formants", path, lambda s=samples: track_formants(s))
+        blocks = samples[: len(samples) // 160 * 160].reshape(-1, 160).astype(np.float32)
+        audio.append(samples)
+        formants.append(np.pad(hertz, ((MARGIN, MARGIN), (0, 0))))
+        levels.append(np.pad(10 * np.log10(np.mean(blocks**2, axis=1) + 1), (MARGIN, MARGIN + 1)))
+        phones.append([(start + MARGIN / 100, end + MARGIN / 100, n) for start, end, n in timed])
+    tracks = [phone_track(timed, len(level)) for timed, level in zip(phones, levels, strict=True)]
+    residuals = unexplained(formants, list(map(articulate, phones, levels)), tracks)
+    aims = [aim.astype(np.float32) for aim in map(articulate, phones, levels, residuals)]
+    return [
+        Recording(path.parents[1].name, path.parents[2].name, samples, timed, aim, track)
+        for (path, timed), samples, aim, track in zip(aligned.items(), audio, aims, tracks, strict=True)
+    ]
+
+
+def _cached(folder: Path, audio: Path, compute: Callable[..., Array]) -> Array:
+    path = folder / f"{audio.parents[2].name}-{audio.stem}.npy"
+    if not path.exists():
+        with replacing(path) as file:
+            np.save(file, compute())
+    return np.load(path)

@@ -1,0 +1,1 @@
+"""From articulators to faces: blendshapes, and senders for animation engines."""

@@ -1,0 +1,114 @@
+"""The microphone's own process: it owns PortAudio, and writes msgpack lists to standard output.
+
+A frozen sound server hangs PortAudio beyond recall, and its device list is read only once. In a
+process of its own it can be killed and started afresh. Arguments: `list`, or `record NAME CHANNEL`.
+"""
+
+import os
+import queue
+import signal
+import sys
+import threading
+import time
+from itertools import count
+from typing import Any
+
+import msgpack
+
+BLOCKS_A_SECOND = 100
+_messages: queue.Queue[list[Any]] = queue.Queue(maxsize=2 * BLOCKS_A_SECOND)
+
+
+def _inputs(sounddevice: Any) -> list[dict[str, Any]]:
+    return [
+        {
+            "index": device["index"],
+            "name": device["name"],
+            "system": sounddevice.query_hostapis(device["hostapi"])["name"],
+            "channels": device["max_input_channels"],
+            "rate": round(device["default_samplerate"]),
+            "default": device["index"] == sounddevice.default.device[0],
+        }
+        for device in sounddevice.query_devices()
+        if device["max_input_channels"]
+    ]
+
+
+def choose_device(devices: list[dict[str, Any]], name: str) -> dict[str, Any]:
+    """By its whole name, or else by a part that only one name has, in any letter case."""
+    if not devices:
+        raise LookupError("no microphone was found; try --input FILE")
+    if not name:
+        return max(devices, key=lambda device: device["default"])
+    matches = [device for device in devices if name.casefold() in device["name"].casefold()]
+    matches = [device for device in matches if len(device["name"]) == len(name)] or matches
+    names = sorted({device["name"] for device in matches})
+    if len(names) > 1:
+        raise LookupError(f"{name!r} fits several microphones: {'; '.join(names)}")
+    if not names:
+        raise LookupError(f"no microphone is called {name!r}; stream-inv devices lists them")
+    return matches[0]
+
+
+def _record(sounddevice: Any, name: str, channel: int) -> None:
+    device = choose_device(_inputs(sounddevice), name)
+    if channel > device["channels"]:
+        raise LookupError(f"{device['name']} has {device['channels']} channel(s), not {channel}")
+    channels = min(device["channels"], max(channel, 2))  # asked for one, a sound server mixes two
+    numbers, finished = count(), threading.Event()
+
+    def copy(data: Any, _frames: int, _time: Any, status: Any) -> None:
+        block = ["audio", next(numbers), time.perf_counter(), status.input_overflow, bytes(data)]
+        if not _messages.full():
+            _messages.put_nowait(block)
+
+    stream = sounddevice.RawInputStream(
+        device["rate"],
+        device["rate"] // BLOCKS_A_SECOND,
+        device["index"],
+        channels,
+        "float32",
+        latency="low",
+        callback=copy,
+        finished_callback=finished.set,
+    )
+    _messages.put(["open", device["name"], device["rate"], channels, stream.latency])
+    stream.start()
+    finished.wait()
+    raise LookupError(f"{device['name']} stopped")
+
+
+def _work(command: str, name: str = "", channel: str = "0") -> None:
+    try:
+        import sounddevice
+    except OSError:
+        missing = "a microphone needs PortAudio: install libportaudio2 (Debian, Ubuntu) or portaudio"
+        return _messages.put(["error", missing])
+    try:
+        if command == "list":
+            _messages.put(["devices", _inputs(sounddevice)])
+        else:
+            _record(sounddevice, name, int(channel))
+    except LookupError as error:
+        _messages.put(["error", str(error)])
+    except sounddevice.PortAudioError as error:
+        _messages.put(["error", f"the microphone is busy, gone or not permitted: {error}"])
+
+
+def _main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides when to stop
+    threading.Thread(target=_work, args=sys.argv[1:], daemon=True).start()
+    pack, output = msgpack.Packer().pack, sys.stdout.buffer
+    try:
+        while True:
+            try:
+                output.write(pack(_messages.get(timeout=0.05)))
+            except queue.Empty:
+                output.write(pack(["tick"]))  # so that the parent is never left waiting
+            output.flush()
+    finally:
+        os._exit(0)  # the parent has gone, and PortAudio's own clean-up may hang
+
+
+if __name__ == "__main__":
+    _main()

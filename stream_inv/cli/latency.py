@@ -1,0 +1,93 @@
+"""`latency`."""
+
+import json
+import math
+import tempfile
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import soundfile
+
+from stream_inv.audio.files import read_audio
+from stream_inv.audio.microphone import Microphone
+from stream_inv.audio.sources import DEMO_CLIP
+from stream_inv.cli.console import fail
+from stream_inv.cli.shared import inverter_maker
+from stream_inv.errors import InputError
+from stream_inv.files import protect_inputs
+from stream_inv.live.latency import collect, engine, measured_look_ahead_ms, split
+from stream_inv.plots import check_plotting, plot_latency
+
+
+def latency(options: Namespace) -> int:
+    make_inverter = inverter_maker(options)
+    if options.input == "-" or math.isinf(make_inverter().delay_ms):
+        raise InputError("latency needs a file or a device, and a lag other than full")
+    if options.plot:
+        check_plotting(options.plot)
+        protect_inputs([options.plot], [Path(p) for p in (options.input, options.model) if p])
+    report: dict[str, Any] = {"source": options.device or options.input or "paced audio"}
+    if options.device:
+        microphone = Microphone(options.device, options.channel)
+        microphone.close()
+        report["device_stated_latency_ms"] = 1000 * microphone.stated_latency
+    with tempfile.TemporaryDirectory() as scratch:
+        with engine(_engine_arguments(options, Path(scratch))) as (_, endpoint):
+            times, lost, rate = collect(endpoint, options.seconds)
+
+    inverter = make_inverter(rate)
+    parts = split(times, inverter)
+    deadline = options.budget or inverter.delay_ms + 1000 / inverter.frame_rate
+    report |= {
+        "sample_rate": rate,
+        "frames": len(times),
+        "lost_frames": lost,
+        "delay_ms": inverter.delay_ms,
+        "measured_look_ahead_ms": measured_look_ahead_ms(inverter),
+        "deadline_ms": deadline,
+        "missed_deadlines": int(np.sum(parts["total"] > deadline)) + lost,
+        "parts_ms": {
+            name.replace(" ", "_"): dict(
+                zip(("p50", "p99", "max"), np.percentile(values, [50, 99, 100]).round(3), strict=True)
+            )
+            for name, values in parts.items()
+        },
+    }
+    print(json.dumps(report, indent=2) if options.json else _table(report))
+    if options.plot:
+        plot_latency(parts, deadline, options.plot)
+    slowest = report["parts_ms"]["total"]["p99"]
+    if options.budget is not None and (slowest > options.budget or lost > len(times) / 100):
+        return fail(f"over the budget of {options.budget:g} ms: p99 {slowest:.1f} ms, {lost} lost")
+    return 0
+
+
+def _engine_arguments(options: Namespace, scratch: Path) -> list[str]:
+    given = {name: getattr(options, name) for name in "device input channel model method lag".split()}
+    if not (options.device or options.input):  # the demo's speech, at a microphone's usual rate
+        speech = np.resize(read_audio(DEMO_CLIP).repeat(3), int(48_000 * min(options.seconds, 3600)))
+        given["input"] = scratch / "speech.wav"
+        soundfile.write(given["input"], speech, 48_000)
+    given["stall"] = options.inject
+    arguments = [f"--{name}={value}" for name, value in given.items() if value is not None]
+    return arguments + ["--exact-search"] * options.exact_search
+
+
+def _table(report: dict[str, Any]) -> str:
+    lines = [f"{report['frames']} frames of {report['source']} at {report['sample_rate']} Hz", ""]
+    lines.append(f"{'ms':22}{'p50':>8}{'p99':>8}{'max':>8}")
+    for name, figures in report["parts_ms"].items():
+        lines.append(f"{name.replace('_', ' '):22}" + "".join(f"{v:8.2f}" for v in figures.values()))
+    lines += [
+        "",
+        f"missed deadlines: {report['missed_deadlines']} (lost, or later than {report['deadline_ms']:g} ms)",
+        f"look-ahead: {report['delay_ms']:g} ms stated, {report['measured_look_ahead_ms']:.2f} ms by experiment",
+    ]
+    if stated := report.get("device_stated_latency_ms"):
+        lines.append(
+            "not seen: the converter, driver and sound server before PortAudio's callback "
+            f"(PortAudio states {stated:.0f} ms for them and its own buffers)"
+        )
+    return "\n".join(lines)

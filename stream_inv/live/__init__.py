@@ -1,0 +1,1 @@
+"""Running on a live source, and measuring how late its frames are."""

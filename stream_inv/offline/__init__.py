@@ -1,0 +1,1 @@
+"""Inverting files, and writing frames to them."""

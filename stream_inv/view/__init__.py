@@ -1,0 +1,1 @@
+"""Pictures of a stream: in the browser, and in a terminal."""
