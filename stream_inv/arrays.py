@@ -1,6 +1,7 @@
 """Array helpers. Stages pass blocks shaped (frames, streams, dims), for one stream or many."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,6 @@ Array = NDArray[Any]
 
 def project(block: Array, matrix: Array) -> Array:
     """`block @ matrix` as one BLAS call, which NumPy's stacked product is not."""
-    if len(block) == 1:
-        return block[0].dot(matrix)[None]
     frames, streams, dims = block.shape
     return block.reshape(-1, dims).dot(matrix).reshape(frames, streams, matrix.shape[1])
 
@@ -54,9 +53,17 @@ class Affine:
         return self.weights.shape[1]
 
     def __call__(self, block: Array) -> Array:
+        if block.ndim == 3 and len(block) == 1:  # the live case: matching shapes skip broadcasting
+            result = block[0].dot(self.weights)
+            result += self._bias_row
+            return result[None]
         result = project(block, self.weights) if block.ndim == 3 else block.dot(self.weights)
         result += self.bias
         return result
+
+    @cached_property
+    def _bias_row(self) -> Array:
+        return self.bias[None]
 
     def then(self, other: "Affine") -> "Affine":
         return Affine(self.weights @ other.weights, other(self.bias))

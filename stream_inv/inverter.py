@@ -66,14 +66,12 @@ class Inverter:
         if len(samples) > _LONGEST_BLOCK:
             starts = range(0, len(samples), _LONGEST_BLOCK)
             return Frames.join([self.push(samples[at : at + _LONGEST_BLOCK]) for at in starts])
-        windows = self._cut(samples)
-        return self._frames(None if windows is None else self._pipeline.advance(self._state, windows))
+        return self._advance(self._framer.push(samples))
 
     def flush(self) -> Frames:
         """End the stream and return its last frames. The next push begins a new one at time 0."""
-        windows = self._framer.flush() if self._received else None
-        last = None if windows is None else self._pipeline.advance(self._state, windows)
-        frames = Frames.join([self._frames(e) for e in (last, *self._pipeline.finish(self._state))])
+        last = self._advance(self._framer.flush())
+        frames = Frames.join([last, *map(self._frames, self._pipeline.finish(self._state))])
         self.reset()
         return frames
 
@@ -85,11 +83,11 @@ class Inverter:
         """Pass over audio that was lost, keeping frame times true. Returns frames from before it."""
         if samples < self.sample_rate // 10:
             return self.push(np.zeros(samples))
-        position = self._received + samples
+        position = self._start + self._framer.received + samples
         frames = self.flush()
         self._next, into_frame = divmod(position * RATE, self.sample_rate * self._hop)
         self._framer.pad(into_frame // RATE)
-        self._received = position
+        self._start = position
         return frames
 
     def reset(self) -> None:
@@ -97,11 +95,12 @@ class Inverter:
         mfcc = self.model.mfcc
         self._framer = Framer(self.sample_rate, mfcc.window, mfcc.hop, self._pipeline.lead)
         self._state = State()
-        self._received = self._next = 0
+        self._start = self._next = 0  # the framer's first sample, and the next frame's number
 
-    def _cut(self, samples: Array) -> Array | None:
-        self._received += len(samples)
-        return self._framer.push(samples)
+    def _advance(self, windows: Array | None) -> Frames:
+        if windows is None:
+            return self._frames(None)
+        return self._frames(self._pipeline.advance(self._state, self.model.mfcc(windows)))
 
     def _frames(self, estimates: Estimates | None, stream: int = 0) -> Frames:
         first = self._next
@@ -109,7 +108,8 @@ class Inverter:
             return Frames(first, self._hop, *self._nothing)
         position, std, cues = estimates
         self._next += len(position)
-        std = std[:, stream % std.shape[1]].repeat(len(position) // len(std), axis=0)
+        std = std[:, stream % std.shape[1]]
+        std = std.copy() if len(std) == len(position) else std.repeat(len(position), axis=0)
         return Frames(first, self._hop, position[:, stream], std, cues[:, stream])
 
 
@@ -118,7 +118,7 @@ def push_together(inverters: Sequence[Inverter], chunks: Sequence[ArrayLike]) ->
     batches = defaultdict(list)
     results: dict[int, Frames] = {}
     for index, (inverter, chunk) in enumerate(zip(inverters, chunks, strict=True)):
-        windows, pipeline = inverter._cut(to_mono(chunk)), inverter._pipeline
+        windows, pipeline = inverter._framer.push(to_mono(chunk)), inverter._pipeline
         if windows is None:
             results[index] = inverter._frames(None)
         else:
@@ -126,7 +126,8 @@ def push_together(inverters: Sequence[Inverter], chunks: Sequence[ArrayLike]) ->
             batches[pipeline, age, len(windows)].append((index, inverter, windows))
     for (pipeline, _, count), batch in batches.items():
         state = State.join([inverter._state for _, inverter, _ in batch])
-        estimates = pipeline.advance(state, np.concatenate([each[2] for each in batch], axis=1))
+        windows = np.concatenate([each[2] for each in batch], axis=1)
+        estimates = pipeline.advance(state, pipeline.model.mfcc(windows))
         for stream, (index, inverter, _) in enumerate(batch):
             seen = inverter._state.seen + count
             inverter._state = state.stream(stream)

@@ -33,7 +33,7 @@ _MEASURES = {
 _RAMPS = {
     "jawOpen": ("jaw", 0.05, 8.5),
     "jawForward": ("thrust", 0.7, 6),
-    "mouthFunnel": ("pout", 0.4, 3.5),
+    "mouthFunnel": ("pout", 0.4, 3),
     "mouthPucker": ("pout", 0.6, 2.6),
     "mouthSmile*": ("pout", -0.5, -3.5),
     "mouthStretch*": ("pout", -0.3, -2.5),
@@ -48,7 +48,7 @@ _RAMPS = {
     "TongueDown": ("body", -0.5, -6.5),
     "TongueIn": ("body_forward", -0.5, -6),
     "TongueStretch": ("tip_forward", 0.5, 7),
-    "shut": ("gap", -0.5, -2.8),
+    "shut": ("gap", -2, -3.8),
     "open": ("gap", 0.2, 9),
 }
 _FROM_SHUT = {"mouthPress*": 0.4, "mouthRollUpper": 0.15}

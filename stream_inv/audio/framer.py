@@ -15,11 +15,13 @@ class Framer:
         self._window, self._hop, self._lead = window, hop, lead
         self._waiting: list[Array] = []  # input that cannot complete a window yet
         self._held = np.zeros(window // 2 + lead * hop)
+        self.received = 0
         self.needed = self._count_needed()  # input samples until the next window is whole
 
     def push(self, samples: Array) -> Array | None:
         """The (frames, 1, window) windows now whole, if any. Keeps `samples`."""
         self._waiting.append(samples)
+        self.received += len(samples)
         self.needed -= len(samples)
         return self._cut() if self.needed <= 0 else None
 
@@ -30,6 +32,8 @@ class Framer:
 
     def flush(self) -> Array | None:
         """The remaining windows whose frames lie within the stream, as if silence followed."""
+        if not self.received:
+            return None
         self._resample()
         if self._resampler:
             self._waiting.append(self._resampler.flush())

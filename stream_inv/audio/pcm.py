@@ -21,8 +21,8 @@ def to_mono(chunk: ArrayLike) -> Array:
         )
     samples = raw.astype(np.float64)
     if kind == "f":
-        flat = samples.ravel("K")
-        if not flat.dot(flat) < _LOUDEST**2:
+        flat = samples if raw.ndim == 1 else samples.ravel("K")
+        if not flat.dot(flat) < _LOUDEST * _LOUDEST:
             samples[~(np.abs(samples) < _LOUDEST)] = 0
     else:
         bits = 16 if raw.itemsize == 8 else 8 * raw.itemsize  # Python's ints are taken as 16-bit

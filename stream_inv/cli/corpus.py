@@ -32,7 +32,7 @@ def train(options: Namespace) -> None:
         raise InputError(f"{output} is a folder; name a file")
     if not is_model(output):
         protect_inputs([output], visible_files(options.corpus))
-    corpus = _read(options)
+    corpus = corpus_from(options)
     model = evaluation.train(corpus, recipe, options.group)
     save_model(model, output)
     minutes = sum(len(utterance.samples) for utterance in corpus.utterances) / 16_000 / 60
@@ -51,7 +51,7 @@ def evaluate(options: Namespace) -> None:
     if options.plots:
         check_plotting(options.plots / "errors.png")
     given = None if options.folds else inverter_maker(options)().model
-    corpus = _read(options)
+    corpus = corpus_from(options)
     if given:
         steady = remove_drift(corpus, range(len(corpus.utterances))) if recipe.remove_drift else corpus
         trials = iter([(given, steady, steady)])
@@ -91,7 +91,7 @@ def _recipe(options: Namespace) -> Recipe:
     return Recipe(options.recipe or "default", *settings, options.remove_drift)
 
 
-def _read(options: Namespace) -> Corpus:
+def corpus_from(options: Namespace) -> Corpus:
     return read_corpus(
         options.corpus,
         Layout.parse(options.sensors, options.axes, options.units),

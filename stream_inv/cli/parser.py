@@ -60,11 +60,11 @@ def build_parser() -> Parser:
     add("--shapes", action="store_true", help="add a column for each blendshape")
     add("--jobs", type=_number(int, 1), metavar="N", help="processes (default: one a core)")
 
-    add = command("train", "corpus", "train a model on your own recordings", _corpus, _recipe)
+    add = command("train", "corpus", "train a model on your own recordings", add_corpus_options, _recipe)
     add("-o", "--output", type=Path, required=True, metavar="MODEL")
 
     summary = "score a model, or cross-validate a recipe"
-    add = command("evaluate", "corpus", summary, _corpus, _recipe, _model)
+    add = command("evaluate", "corpus", summary, add_corpus_options, _recipe, _model)
     add("--folds", type=_number(int, 2), metavar="N", help="cross-validate with this many folds")
     add("--json", action="store_true")
     add("--plots", type=Path, metavar="FOLDER", help="draw trajectories, errors, accuracy by lag")
@@ -100,7 +100,7 @@ def _model(parser: Parser) -> None:
     add("--exact-search", action="store_true", help="exact nearest neighbours, which is slow")
 
 
-def _channel(parser: Parser) -> None:
+def _channel(parser: argparse.ArgumentParser) -> None:
     channel = _number(int, 1, 64)
     parser.add_argument("--channel", type=channel, metavar="N", help="from 1 (default: a mix)")
 
@@ -150,7 +150,7 @@ def _engines(parser: Parser) -> None:
     add("--fps", type=_number(int, 1, 100), default=60, metavar="N", help="updates a second (60)")
 
 
-def _corpus(parser: Parser) -> None:
+def add_corpus_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpus", type=Path, metavar="CORPUS", help="a folder of audio and tracks")
     _channel(parser)
     add = parser.add_argument_group("corpus").add_argument

@@ -29,6 +29,12 @@ class Smoother:
 
         The stds are (frames, 1, outputs), or one row that holds for all.
         """
+        if memory is not None and seen >= self.settled and len(observed) == 1:  # the live case
+            row = observed[0].dot(self._steady.gain)
+            row += memory[-1].dot(self._steady.carry)
+            memory, (taps, std) = np.concatenate((memory[1:], row[None])), self._steady_taps
+            window = memory[: self._reach + 1].swapaxes(0, 1).reshape(len(row), -1)
+            return window.dot(taps)[None], std, memory
         if memory is None:
             memory = np.zeros((1, observed.shape[1], len(self._steady.carry)))
             memory[..., -1] = 1

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from stream_inv.arrays import Array, project, require
+from stream_inv.arrays import Array, require
 
 RATE = 16_000  # every model listens at this rate
 _POWER_FLOOR = np.array(1e-10)
@@ -41,10 +41,16 @@ class Mfcc:
         return len(self.taper)
 
     def __call__(self, windows: Array) -> Array:
-        power = np.abs(np.fft.rfft(windows * self.taper))
+        frames, streams, window = windows.shape
+        spectrum = np.empty((frames * streams, window // 2 + 1), complex)
+        power = np.abs(np.fft.rfft(windows.reshape(-1, window) * self._taper_row, out=spectrum))
         power *= power
-        bands = project(power, self.filter_bank)
-        return project(np.log(np.maximum(bands, _POWER_FLOOR)), self._cosines)
+        bands = np.log(np.maximum(power.dot(self.filter_bank), _POWER_FLOOR))
+        return bands.dot(self._cosines).reshape(frames, streams, -1)
+
+    @cached_property
+    def _taper_row(self) -> Array:
+        return self.taper[None]  # NumPy is quicker when one frame's shapes match exactly
 
     @cached_property
     def _cosines(self) -> Array:

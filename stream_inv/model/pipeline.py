@@ -1,4 +1,4 @@
-"""The stages from analysis windows to positions, for any number of streams in step.
+"""The stages from cepstra to positions, for any number of streams in step.
 
 Live use, files, evaluation and the server all run this one pipeline.
 """
@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from numbers import Real
-from typing import NamedTuple
 
 import numpy as np
 
@@ -23,14 +22,8 @@ from stream_inv.model.parameters import LOG_SPREAD, MOVING, Model, Readout
 DEFAULT_LAG_MS = 10
 LONGEST_LAG_MS = 60_000
 Lag = float | str | None  # milliseconds, "full", or the default
-
-
-class Estimates(NamedTuple):
-    """Blocks of (frames, streams, dims). The std may have length 1 on its first two axes."""
-
-    position: Array
-    std: Array
-    cues: Array
+# Position, std and cues, as (frames, streams, dims). The std may have length 1 on the first two.
+Estimates = tuple[Array, Array, Array]
 
 
 @dataclass(slots=True)
@@ -79,15 +72,11 @@ class Pipeline:
         self._error = readout.errors[self.method][None, None] if readout.errors else None
         self.settled = self._wait + max(smoother.settled for smoother in self._smoothers)
 
-    def advance(self, state: State, windows: Array) -> Estimates | None:
-        """Take (frames, streams, window) samples, and return the frames now ready, if any."""
-        return self._advance(state, self.model.mfcc(windows))
-
     def finish(self, state: State) -> list[Estimates]:
         """The frames still owed when the streams end."""
         if not state.seen:
             return []
-        owed = self._wait and self._advance(state, state.front[0].repeat(self._wait, axis=0))
+        owed = self._wait and self.advance(state, state.front[0].repeat(self._wait, axis=0))
         cues, *memories = state.back
         paths = [
             smoother.finish(memory, state.seen - self._wait)
@@ -95,7 +84,8 @@ class Pipeline:
         ]
         return [part for part in (owed, len(cues) and self._combine(paths, cues)) if part]
 
-    def _advance(self, state: State, cepstra: Array) -> Estimates | None:
+    def advance(self, state: State, cepstra: Array) -> Estimates | None:
+        """Take (frames, streams, coefficients), and return the frames now ready, if any."""
         seen = state.seen - self._wait
         features, memory = self.model.features(cepstra, state.front[1:])
         state.seen, state.front = state.seen + len(cepstra), [cepstra[-1:], *memory]
@@ -132,7 +122,7 @@ class Pipeline:
             moving = np.minimum(np.maximum(cues[..., MOVING], 0), 1)
             position = stop_at_contact(REST + moving * (position - REST))
             std = std * np.exp(cues[..., LOG_SPREAD])
-        return Estimates(position, std, cues)
+        return position, std, cues
 
 
 @lru_cache(maxsize=8)

@@ -27,7 +27,9 @@ ALPHAS, NOISE_SCALES = (0.05, 0.3, 2.0), (0.1, 0.25, 0.5, 1.0, 2.0)
 _TREND_RATES, _TREND_COEFFICIENTS = (0.5, 0.2, 0.05, 0.01), 20
 _ENCODER_WEIGHT = 0.4  # its 320 features would otherwise drown the cepstra
 _INPUT_NOISES = (0.4, 0.15)
-_MOST_STORED, _MOST_TUNED = 100_000, 200_000  # frames; the networks learn from all there are
+# Neighbours cost time, and look better on one network's output than they prove on the mean of four.
+_HANDICAP = {"knn": 1.03, "fusion": 1.03}
+_MOST_STORED, _MOST_TUNED = 50_000, 200_000  # frames; the networks learn from all there are
 
 
 def train_on_encoder(corpus: Corpus, groups: Sequence[str], recipe: Recipe) -> Model:
@@ -45,18 +47,20 @@ def train_on_encoder(corpus: Corpus, groups: Sequence[str], recipe: Recipe) -> M
     readouts, method = [], "kalman"
     outputs = np.split(unseen, np.cumsum([len(take.position) for take in takes])[:-1])
     tuned = range(0, len(takes), -(-len(unseen) // _MOST_TUNED))
+    # Consecutive frames are near copies, and would make a frame's neighbours all one event.
+    stored = min(_MOST_STORED, max(len(unseen) // 4, 200))
     for index, built_in in enumerate(progress(base.readouts, "estimators")):
         own = slice(index * channels, (index + 1) * channels)
         parts = [
             Take(at_lag(outputs[i][:, own], built_in.lag), takes[i].position, takes[i].fold)
             for i in tuned
         ]
-        tuner = Tuner(join(parts), lag=0, most_held_out=8_000)
+        tuner = Tuner(join(parts), smoother_lags(built_in.lag, lags), most_held_out=8_000)
         system, filtered = tuner.system(ALPHAS, NOISE_SCALES)
-        neighbours, regressed = tuner.neighbours(40, "weighted", most_stored=_MOST_STORED)
+        neighbours, regressed = tuner.neighbours(60, "weighted", most_stored=stored)
         paths = {"kalman": filtered, "knn": regressed, "fusion": (filtered + regressed) / 2}
         if built_in.lag * base.hop_ms == DEFAULT_LAG_MS:
-            method = min(paths, key=lambda name: tuner.error(paths[name]))
+            method = min(paths, key=lambda name: tuner.error(paths[name]) * _HANDICAP.get(name, 1))
         select = np.eye(encoded + unseen.shape[1], dtype=np.float32)
         observation = Affine(select[:, encoded:][:, own], np.zeros(channels, np.float32))
         heard = slice(PHONE_LOGITS.stop)
@@ -67,6 +71,11 @@ def train_on_encoder(corpus: Corpus, groups: Sequence[str], recipe: Recipe) -> M
         recipe.name, corpus.channels, rest, deviation, base.mfcc, tuple(readouts), method,
         encoder=base.encoder, adapter=adapter,
     )
+
+
+def smoother_lags(lag: int, lags: Sequence[int]) -> list[int | None]:
+    """A readout's smoothers mostly add no lag, but the last one's take all that is left."""
+    return [0, None] if lag == max(lags) else [0]
 
 
 def _inputs(encoder: Encoder, takes: Sequence[Take]) -> tuple[Trends, Array, Affine]:

@@ -23,7 +23,7 @@ def train_linear_system(corpus: Corpus, groups: Sequence[str], recipe: Recipe) -
     takes = make_takes(corpus.utterances, groups, mfcc)
     whole = join(takes)
     if recipe.name == "glds-map" and recipe.alpha is None:
-        system, _ = Tuner(whole, lag=None).system(_ALPHAS)
+        system, _ = Tuner(whole, [None]).system(_ALPHAS)
     else:
         system = fit_linear_system(whole.position, whole.features, recipe.alpha)
     unchanged = Affine(np.eye(13), np.zeros(13))
@@ -39,7 +39,7 @@ def train_local_regression(corpus: Corpus, groups: Sequence[str], recipe: Recipe
     used = whole.features[np.isfinite(whole.position).all(axis=1)]
     scale = 1 / (used.std(axis=0) + 1e-9)
     standardise = Affine(np.diag(scale), -used.mean(axis=0) * scale)
-    tuner = Tuner(replace(whole, features=standardise(whole.features)), lag=None)
+    tuner = Tuner(replace(whole, features=standardise(whole.features)), [None])
     neighbours, estimates = tuner.neighbours(
         recipe.neighbours or 20, recipe.regression or "weighted", learn_k=recipe.neighbours is None
     )

@@ -22,9 +22,9 @@ _RUN = 400  # held-out frames are smoothed in parallel runs of about this length
 class Tuner:
     """Holds out one inner fold of a take. Each fit also returns its estimates for those frames."""
 
-    def __init__(self, take: Take, lag: int | None, most_held_out: int = 20_000) -> None:
-        """Settings are chosen for a smoother of `lag` frames; None is the whole utterance."""
-        self._take, self._lag = take, lag
+    def __init__(self, take: Take, lags: Sequence[int | None], most_held_out: int = 20_000) -> None:
+        """Settings are chosen for smoothers with `lags` frames; None is the whole utterance."""
+        self._take, self._lags = take, lags
         self._known = np.isfinite(take.position).all(axis=1)
         self._fitting = take.fold != INNER_FOLDS - 1
         held_out = np.flatnonzero(~self._fitting)
@@ -94,17 +94,19 @@ class Tuner:
         return replace(model, variances=trials[best]), paths[best]
 
     def error(self, estimates: Array) -> float:
-        return float(np.sqrt(np.mean((estimates - self._truth) ** 2, axis=0)).mean())
+        return float(np.sqrt(np.mean((estimates - self._truth) ** 2, axis=-2)).mean())
 
     def std(self, estimates: Array) -> Array:
-        return calibrated_std(estimates - self._truth)
+        return calibrated_std((estimates - self._truth).reshape(-1, len(self._deviation)))
 
     def _smooth(self, system: LinearSystem, observed: Array) -> Array:
-        gains = Gains(system)
-        lag = gains.horizon if self._lag is None else self._lag
-        smoother = Smoother(gains, lag, len(self._deviation))
-        early, _, memory = smoother(observed, None, 0)
-        return np.concatenate([early, smoother.finish(memory, len(observed))[0]])[self._scored]
+        """(lags, scored frames, channels)."""
+        gains, paths = Gains(system), []
+        for lag in self._lags:
+            smoother = Smoother(gains, gains.horizon if lag is None else lag, len(self._deviation))
+            early, _, memory = smoother(observed, None, 0)
+            paths.append(np.concatenate([early, smoother.finish(memory, len(observed))[0]]))
+        return np.array(paths)[:, self._scored]
 
 
 def _noisier(system: LinearSystem, scale: float) -> LinearSystem:

@@ -15,7 +15,7 @@ from stream_inv.model.storage import save_model
 from stream_inv.training.encoding import at_lag, encode
 from stream_inv.training.material import INNER_FOLDS, Take, cepstra_of, join
 from stream_inv.training.metrics import calibrated_std
-from stream_inv.training.on_encoder import ALPHAS, NOISE_SCALES
+from stream_inv.training.on_encoder import ALPHAS, NOISE_SCALES, smoother_lags
 from stream_inv.training.tuning import Tuner
 
 from .network import CONTEXT, LAGS, MFCC, OUTPUTS, WIDTH, Network
@@ -41,7 +41,7 @@ def export(work: Path, output: Path) -> None:
             Take(at_lag(observation(features[index]), lag), aim, np.full(len(aim), fold))
             for index, (aim, fold) in enumerate(zip(aims, folds, strict=True))
         ]
-        tuner = Tuner(join(takes), lag=0)
+        tuner = Tuner(join(takes), smoother_lags(lag, LAGS))
         system, _ = tuner.system(ALPHAS, NOISE_SCALES)
         neighbours, _ = tuner.neighbours(20, "weighted", most_stored=_STORED_FRAMES)
         neighbours = replace(neighbours, keys=_half(neighbours.keys), values=_half(neighbours.values))

@@ -21,7 +21,7 @@ Phone = tuple[float, float, str]  # start and end in seconds, ARPAbet with stres
 
 _GLIDES = {"AY": "a i", "AW": "a u", "OY": "AO i", "EY": "e i", "OW": "o u"}
 # The tip and the lips are quick; the tongue's bulk, and protrusion, are slow.
-_SLOWNESS = {"lip_tuck": 0.6, "lip_open": 0.9, "tip_y": 0.9, "body_x": 2.2, "lip_forward": 2.5}
+_SLOWNESS = {"lip_tuck": 0.6, "lip_open": 0.9, "tip_y": 0.8, "body_x": 2.2, "lip_forward": 2.5}
 _USUAL_SLOWNESS = 1.5
 # Millimetres for each standard deviation of F1 and of F2: F1 is openness, F2 is frontness.
 _PER_FORMANT = {
@@ -35,7 +35,7 @@ _PER_FORMANT = {
     "dorsum_y": (-2.2, 0.8),
 }
 _FREE = 0.03  # the dominance of a free task's pull towards neutral
-_PRESS = {"lip_open": 3.0, "tip_y": 1.0, "dorsum_y": 1.5}  # how far past contact closures aim, mm
+_PRESS = {"lip_open": 3.0, "tip_y": 2.5, "dorsum_y": 1.5}  # how far past contact closures aim, mm
 _CLOSURE = 200.0  # the dominance, at one instant of each closure, that makes it reach contact
 _JAW_PER_DB = 0.15  # louder vowels are more open
 _REST = dict(zip(CHANNELS, REST, strict=True))

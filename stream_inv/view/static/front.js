@@ -18,11 +18,11 @@ export function updateFront(shapes) {
   const [jaw, pucker, funnel, press] = ["jawOpen", "mouthPucker", "mouthFunnel", "mouthPressLeft"].map(weight);
   const parted = jaw - weight("mouthClose");
   const half = 24 + 4 * weight("mouthStretchLeft") + 3 * weight("mouthSmileLeft") - 9 * pucker - 2 * jaw;
-  const shut = 5 * weight("mouthClose");
-  const top = shut - 6 * weight("mouthUpperUpLeft") - 2.5 * funnel - 1.5 * parted;
-  const bottom = shut + 12 * parted + 7 * weight("mouthLowerDownLeft") + 2.5 * funnel;
+  const shut = 5 * weight("mouthClose") + 3.5 * pucker; // rounded lips meet below the upper teeth
+  const top = shut - 6 * weight("mouthUpperUpLeft") - 3.5 * funnel - 1.5 * parted;
+  const bottom = shut + 12 * parted + 7 * weight("mouthLowerDownLeft") + 3.5 * funnel;
   const corner = 0.35 * (top + bottom) - 2 * weight("mouthSmileLeft");
-  const inner = half - 1.5 - 7 * pucker;
+  const inner = half - 1.5 - 10 * pucker;
   const upper = 6.5 + 2 * pucker - 4 * press;
   const lower = 8.5 + 2 * pucker - 4 * press - 3.5 * weight("mouthRollLower");
   const bend = (y, share) => y + (corner - y) * share;
@@ -36,7 +36,7 @@ export function updateFront(shapes) {
     [0, top], [0.6 * inner, bend(top, 0.2)], [inner, corner, pucker < 0.5 && CORNER], [0.6 * inner, bend(bottom, 0.22)], [0, bottom],
   ]));
   drawTeeth("upper-teeth", 1.8, -10, 1);
-  drawTeeth("lower-teeth", 2.2 + 11 * jaw, 9, 0.82);
+  drawTeeth("lower-teeth", 2.2 + 11 * jaw + 6 * pucker, 9, 0.82);
   const lift = 6 * weight("TongueTipUp") + 2 * weight("TongueUp") + 4 * weight("tongueOut");
-  document.getElementById("front-tongue").setAttribute("cy", 8 + 8 * jaw - lift);
+  document.getElementById("front-tongue").setAttribute("cy", 9 + 8 * jaw + 6 * pucker - lift);
 }

@@ -3,7 +3,7 @@
 import { CORNER, clamp, draw, from, mix } from "./curves.js";
 
 const VELUM_RAISED = [[-66, 17], [-74, 15.5], [-81, 11], [-84, 3.5], [-86.5, 1], [-89, 5], [-90.6, 14], [-89.5, 22], [-80, 26], [-66, 26.3]];
-const VELUM_LOWERED = [[-65, 15], [-70.5, 10], [-74, 3], [-75.5, -3.5], [-78, -6], [-80.5, -2.5], [-81, 6], [-78.5, 15], [-72.5, 21.5], [-64, 25]];
+const VELUM_LOWERED = [[-64.5, 14.5], [-69.7, 9.5], [-73.5, 3], [-75.5, -3.5], [-78, -6], [-80.5, -2.5], [-81, 6], [-78.5, 15], [-72.5, 21.5], [-64, 25]];
 
 const pairs = (values) => Array.from({ length: values.length / 2 }, (_, i) => values.slice(2 * i, 2 * i + 2));
 
@@ -45,7 +45,7 @@ export class SideView {
     const hardPalate = this.palate.filter(([x]) => x > -52 && x < -4);
     draw("upper-face", [
       [-54, 19, CORNER], ...hardPalate, [1, 8, CORNER], [2.6, 13, CORNER], [3 + 0.4 * pout, 6], ...front,
-      [13.6 + 0.6 * pout, 12], [15, 17.3], [19, 19.6], [13, 23], [0, 26], [-22, 27], [-54, 26.3, CORNER],
+      [13.6 + 0.6 * pout, 12], [15, 17.3], [21, 20.3], [14, 24], [0, 26], [-22, 27], [-54, 26.3, CORNER],
     ]);
     draw("upper-lip", [from(lip, -5.7, 4.5, CORNER), ...front, from(lip, 0, 5)]);
   }
@@ -84,6 +84,9 @@ export class SideView {
       mix(from(jaw, -13, -10), from(tip, -3, -12), 0.5), from(apex, -2.8, -3.8),
     ]);
     const leaf = Math.min(root - 4.5, -76);
-    draw("epiglottis", [from(base, 3, 2, CORNER), [mix([leaf, 0], base, 0.3)[0], -42], [leaf, -33], [leaf - 2, -36], [-75.5, -51], [-67, -61, CORNER]]);
+    draw("epiglottis", [
+      [-60, -44, CORNER], [0.7 * leaf + 0.3 * base[0], -43], [leaf, -34], [leaf - 2.2, -37], [0.4 * leaf - 45, -52],
+      [-68, -63, CORNER], [-63, -55],
+    ]);
   }
 }

@@ -1,0 +1,1 @@
+"""Speed beside the alternatives, measured in one run: python -m tools.benchmarks --help"""

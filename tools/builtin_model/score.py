@@ -1,0 +1,180 @@
+"""Every figure in docs/built-in-model.md. No test voice or sensor recording is trained on."""
+
+import json
+import math
+from pathlib import Path
+
+import numpy as np
+from pylipsync import PhonemeAnalyzer
+from sklearn.metrics import roc_auc_score
+
+from stream_inv import Blendshapes, Frames, Inverter, load_model
+from stream_inv.anatomy import CHANNELS
+from stream_inv.animation.vocabulary import VOWELS
+from stream_inv.arrays import Array
+from stream_inv.corpus.folder import read_corpus
+from stream_inv.corpus.utterance import Corpus
+from stream_inv.model.parameters import METHODS, Model
+from stream_inv.plots import plot_against_lag
+from stream_inv.training import evaluation, metrics
+
+from . import robustness
+from .scenes import Surroundings
+from .voices import Recording, load_voices
+
+_LAGS = (-20, -10, 0, 10, 20, 40, 80, math.inf)
+_PYLIPSYNC = {"aa": "A", "ih": "I", "ou": "U", "ee": "E", "oh": "O"}  # its names are VRM 1.0's
+_CLEAR_VOWELS = {"AA1": "A", "IY1": "I", "UW1": "U", "EH1": "E", "AO1": "O", "OW1": "O"}
+
+
+def score(work: Path, path: Path, unheard: Surroundings, sensors: list[Path]) -> None:
+    model, voices = load_model(path), load_voices(work, "test")
+    corpora = {
+        folder.name: read_corpus(folder, exclude_silence=any(folder.glob("*.[lm]a[bt]")))
+        for folder in sensors  # within speech, where there are phone labels
+    }
+    curves = {name: {lag: _on_sensors(model, lag, c) for lag in _LAGS} for name, c in corpora.items()}
+    curves["test voices, against their labels"] = {
+        lag: _against_labels(_invert(Inverter(model=model, lag_ms=lag), voices), voices) for lag in _LAGS
+    }
+    correlations = {name: {lag: s["r"] for lag, s in curve.items()} for name, curve in curves.items()}
+    plot_against_lag(correlations, "Pearson's r", work / "accuracy-against-lag.png")
+
+    results = _invert(Inverter(model=model), voices)
+    report = {
+        "speakers": len({voice.speaker for voice in voices}),
+        "minutes": sum(len(voice.samples) for voice in voices) / 16_000 / 60,
+        "by lag": curves,
+        "by method": {
+            method: _against_labels(_invert(Inverter(model=model, method=method), voices), voices)
+            for method in METHODS
+        },
+        "r against the clean output": robustness.against_clean(model, voices, unheard),
+        "movement in steady noise, mm": robustness.stillness(model, unheard),
+        "r after ten minutes of": robustness.after_ten_minutes(model, voices),
+    }
+    for collection in ["", *sorted({voice.collection for voice in voices})]:
+        chosen = [i for i, voice in enumerate(voices) if voice.collection.startswith(collection)]
+        pair = [results[i] for i in chosen], [voices[i] for i in chosen]
+        parts = _against_labels(*pair) | _phone_contrasts(*pair) | _speech_flag(*pair)
+        report[collection or "all test voices"] = parts | _mouth_shapes(model, *pair)
+    report["five vowels"] = _vowel_errors(model, results, voices)
+    text = json.dumps(report, indent=1, default=float)
+    (work / "scores.json").write_text(text)
+    print(text)
+
+
+def _invert(inverter: Inverter, voices: list[Recording]) -> list[Frames]:
+    return [inverter.invert(voice.samples) for voice in voices]
+
+
+def _on_sensors(model: Model, lag: float, corpus: Corpus) -> dict[str, float]:
+    outcomes = evaluation.run(Inverter(model=model, lag_ms=lag), corpus)
+    values = metrics.score(outcomes)["correlation_per_recording"]
+    return {"r": values.mean(), "r without the velum": values[:12].mean()}
+
+
+def _against_labels(results: list[Frames], voices: list[Recording]) -> dict[str, float]:
+    labels = [voice.labels() for voice in voices]
+    outcomes = [
+        metrics.Outcome("", truth, frames.position[: len(truth)], frames.std[: len(truth)], truth[0])
+        for frames, (truth, _) in zip(results, labels, strict=True)
+    ]
+    spoken = [
+        outcome._replace(truth=np.where(track[:, None] > 0, truth, np.nan))
+        for outcome, (truth, track) in zip(outcomes, labels, strict=True)
+    ]
+    overall, in_speech = metrics.score(outcomes), metrics.score(spoken)
+    return {
+        "r": overall["correlation"].mean(),
+        "rmse": overall["rmse"].mean(),
+        "within 90%": overall["within_90"].mean(),
+        "within 90%, in speech": in_speech["within_90"].mean(),
+    }
+
+
+def _at_phones(tracks: list[Array], voices: list[Recording], where: float = 0.5) -> tuple[Array, Array]:
+    """Each spoken phone's name, and the row at a share `where` of the way through it."""
+    names, rows = zip(
+        *(
+            (name, track[min(max(round(100 * (start + where * (end - start))), 0), len(track) - 1)])
+            for track, voice in zip(tracks, voices, strict=True)
+            for start, end, name in voice.phones
+            if name != "SIL"
+        ),
+        strict=True,
+    )
+    return np.array(names), np.array(rows)
+
+
+def _phone_contrasts(results: list[Frames], voices: list[Recording]) -> dict[str, float]:
+    names, rows = _at_phones([frames.position for frames in results], voices)
+    at = dict(zip(CHANNELS, rows.T, strict=True))
+    contrasts = {
+        "P B M": at["lower_lip_y"] - at["upper_lip_y"],
+        "T D N": at["tongue_tip_y"],
+        "K G NG": at["tongue_dorsum_y"],
+        "M N NG": -at["velum_y"],
+    }
+    return {f"AUC {k}": roc_auc_score(np.isin(names, k.split()), v) for k, v in contrasts.items()}
+
+
+def _speech_flag(results: list[Frames], voices: list[Recording]) -> dict[str, float]:
+    flags, spoken, soft = [], [], []
+    for frames, voice in zip(results, voices, strict=True):
+        level = voice.samples[: len(voice.samples) // 160 * 160].reshape(-1, 160).std(axis=1)
+        speech = voice.labels()[1][: len(level)] > 0
+        flags.append(frames.speech[: len(level)])
+        spoken.append(speech)
+        soft.append(speech & (level < np.quantile(level[speech], 0.2)))
+    flag, speech, quiet = map(np.concatenate, (flags, spoken, soft))
+    return {
+        "speech found": flag[speech].mean(),
+        "softest fifth found": flag[quiet].mean(),
+        "pauses marked as speech": flag[~speech].mean(),
+    }
+
+
+def _mouth_shapes(model: Model, results: list[Frames], voices: list[Recording]) -> dict[str, float]:
+    """Closed: what parts the lips in ARKit, and the VRM vowels together, are each under 0.05."""
+    shapes, closed = Blendshapes(model), []
+    for frames in results:
+        weight = dict(zip(shapes.names, shapes(frames).T, strict=True))
+        parted = sum(weight[name] for name in ("jawOpen", "mouthLowerDownLeft", "mouthUpperUpLeft", "mouthFunnel"))
+        closed.append((parted - weight["mouthClose"] < 0.05) & (sum(weight[v] for v in VOWELS) < 0.05))
+    names, middle = _at_phones(closed, voices)
+    ever = np.any([_at_phones(closed, voices, where)[1] for where in np.linspace(1 / 3, 2 / 3, 9)], axis=0)
+    bilabial = np.isin(names, ["P", "B", "M"])
+    open_vowel = np.isin([name[:2] for name in names], ["AA", "AE", "AW", "AY"])
+    return {
+        "closed in the middle third of p, b, m": ever[bilabial].mean(),
+        "closed in the middle third of open vowels": ever[open_vowel].mean(),
+        "closed at the middle of p, b, m": middle[bilabial].mean(),
+        "closed at the middle of open vowels": middle[open_vowel].mean(),
+        "closed at the middle of all other phones": middle[~bilabial].mean(),
+    }
+
+
+def _vowel_errors(model: Model, results: list[Frames], voices: list[Recording]) -> dict[str, float]:
+    """The share of stressed vowels whose strongest shape, at their middle, is another vowel's."""
+    shapes, analyzer = Blendshapes(model), PhonemeAnalyzer(silence_threshold=1)
+    columns = [shapes.names.index(vowel) for vowel in VOWELS]
+    names, ours = _at_phones([shapes(frames)[:, columns] for frames in results], voices)
+    theirs = []
+    for voice in voices:
+        audio = 0.9 * voice.samples / np.abs(voice.samples).max()
+        for start, end, name in voice.phones:
+            if name in _CLEAR_VOWELS:  # its 64 ms window, centred on the vowel
+                window = np.pad(audio, 1066)[round(8000 * (start + end)) + 533 :][:1066]
+                (segment,) = analyzer.extract_phoneme_segments(window, 16_000, window_size_ms=67, fps=15)
+                best = max((p for p in segment.phonemes if p.name in _PYLIPSYNC), key=lambda p: p.target)
+                theirs.append(_PYLIPSYNC[best.name])
+    clear = np.isin(names, list(_CLEAR_VOWELS))
+    truth, theirs = np.array([_CLEAR_VOWELS[name] for name in names[clear]]), np.array(theirs)
+    guesses = np.where(ours[clear].any(axis=1), np.array(list(VOWELS))[ours[clear].argmax(axis=1)], "-")
+    swapped = np.select([theirs == "I", theirs == "E"], ["E", "I"], theirs)  # "ee" read as in "see"
+    return {
+        "vowels": len(truth),
+        "our errors": np.mean(guesses != truth),
+        "pylipsync's errors": min(np.mean(theirs != truth), np.mean(swapped != truth)),
+    }
