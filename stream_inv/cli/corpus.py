@@ -92,13 +92,18 @@ def _recipe(options: Namespace) -> Recipe:
 
 
 def corpus_from(options: Namespace) -> Corpus:
-    return read_corpus(
+    notes: list[str] = []
+    corpus = read_corpus(
         options.corpus,
         Layout.parse(options.sensors, options.axes, options.units),
         exclude_silence=options.exclude_silence,
         audio_channel=options.channel,
-        report=say,
+        report=notes.append,
     )
+    evaluation.deal(corpus, getattr(options, "folds", None) or 1, options.group)  # refuse it now
+    for note in notes:
+        say(note)
+    return corpus
 
 
 def _inverter(model: Model, options: Namespace, lag: float | str | None) -> Inverter:

@@ -61,8 +61,9 @@ def read_corpus(
     layout, left_out, kinds, read = layout or Layout(), list[str](), Counter[str](), []
     for files in progress(list(_pair(folder, left_out.append)), "reading"):
         try:
-            table = read_table(files.track)
-            tracks = layout.channels(table)
+            with np.errstate(all="ignore"):  # damaged numbers become NaN, which is a dropout
+                table = read_table(files.track)
+                tracks = layout.channels(table)
             read.append(_utterance(files, table, tracks, exclude_silence, audio_channel))
             kinds[layout.describe(table)] += 1
         except InputError as error:

@@ -54,11 +54,11 @@ def fit_linear_system(position: Array, observed: Array, alpha: float | None = No
     centre = Affine(np.eye(states), -mean)
     return LinearSystem(
         starts.mean(axis=0) + mean,
-        _definite(np.atleast_2d(spread)),
+        _definite(np.atleast_2d(spread), following),
         centre.then(Affine(coefficients[1:], coefficients[0] + mean)),
-        _definite(process_noise),
+        _definite(process_noise, following),
         centre.then(Affine(emission[1:], emission[0])),
-        _definite(residual / known.sum()),
+        _definite(residual / known.sum(), observed[known]),
     )
 
 
@@ -71,6 +71,6 @@ def _least_squares(inputs: Array, outputs: Array, alpha: float) -> tuple[Array, 
     return coefficients, residuals.T @ residuals, gram
 
 
-def _definite(covariance: Array) -> Array:
-    """Keeps the system solvable when two channels move as one."""
-    return covariance + 1e-10 * (np.diag(np.diag(covariance)) + 1e-6 * np.eye(len(covariance)))
+def _definite(covariance: Array, rows: Array) -> Array:
+    """A floor far below the data's variance keeps the system solvable if channels move as one."""
+    return covariance + np.diag(1e-7 * rows.var(axis=0) + 1e-12)

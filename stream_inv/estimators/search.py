@@ -1,10 +1,12 @@
 """Nearest-neighbour search on faiss: an inverted file, or exact."""
 
+from functools import cached_property
+
 import numpy as np
 
 from stream_inv.arrays import Array
 
-_WANTED_RECALL = 0.97  # on the tuning queries, which leaves a margin above 0.95 on new speech
+_WANTED_RECALL = 0.965  # on the tuning queries, which leaves a margin above 0.95 on new speech
 
 
 class Search:
@@ -13,21 +15,36 @@ class Search:
     def __init__(self, keys: Array, cells: Array | None = None, probes: int = 1) -> None:
         import faiss  # only the kNN method pays for loading it
 
-        self._keys = keys
-        self._index = faiss.IndexFlatL2(keys.shape[1])
+        # Scanning is bound by memory, so cells hold half-precision keys, padded to whole vectors.
+        self._keys, self._dims = keys, -(-keys.shape[1] // 16) * 16
+        self._index, self._partial = faiss.IndexFlatL2(self._dims), cells is not None
         if cells is not None:
-            self._index.add(cells)
-            self._index = faiss.IndexIVFFlat(self._index, keys.shape[1], len(cells))
-            self._index.nprobe = probes
-        self._index.add(keys)
+            self._index.add(self._padded(cells))
+            half, metric = faiss.ScalarQuantizer.QT_fp16, faiss.METRIC_L2
+            self._index = faiss.IndexIVFScalarQuantizer(self._index, self._dims, len(cells), half, metric, False)
+            self._index.train(self._padded(cells))
+            self.probe(probes)
+        self._index.add(self._padded(keys))
+
+    def probe(self, probes: int) -> None:
+        self._index.nprobe = probes
 
     def __call__(self, queries: Array, k: int) -> tuple[Array, Array]:
         """Squared distances and indices, both (queries, k), nearest first."""
-        distances, found = self._index.search(queries, k)
-        if min(found[:, -1].tolist(), default=0) < 0:  # the probed cells held too few keys
+        distances, found = self._index.search(self._padded(queries), k)
+        if self._partial and min(found[:, -1].tolist()) < 0:  # the cells held too few keys
             short = found[:, -1] < 0
-            distances[short], found[short] = Search(self._keys)(queries[short], k)
+            distances[short], found[short] = self._exact(queries[short], k)
         return distances, found
+
+    @cached_property
+    def _exact(self) -> "Search":
+        return Search(self._keys)
+
+    def _padded(self, rows: Array) -> Array:
+        padded = np.zeros((len(rows), self._dims), np.float32)
+        padded[:, : rows.shape[1]] = rows
+        return padded
 
 
 def recall(found: Array, exact: Array) -> float:
@@ -38,7 +55,7 @@ def find_cells(keys: Array) -> Array:
     """The centres of an inverted file's cells, by k-means."""
     import faiss
 
-    count = max(1, min(round(3 * len(keys) ** 0.5), len(keys) // 40))
+    count = max(1, min(round(4.5 * len(keys) ** 0.5), len(keys) // 40))
     means = faiss.Kmeans(
         keys.shape[1], count, niter=8, seed=0, min_points_per_centroid=1, max_points_per_centroid=40
     )
@@ -53,7 +70,7 @@ def tuned_search(keys: Array, cells: Array, queries: Array, k: int) -> tuple[Sea
     """
     queries = queries[:: -(-len(queries) // 600)]
     _, exact = Search(keys)(queries, k)
-    search, probes = Search(keys, cells), 1
-    while probes < len(cells) and recall(search._index.search(queries, k)[1], exact) < _WANTED_RECALL:
-        search._index.nprobe = probes = int(np.ceil(probes * 1.15))
+    search, probes = Search(keys, cells, 4), 4
+    while probes < len(cells) and recall(search(queries, k)[1], exact) < _WANTED_RECALL:
+        search.probe(probes := int(np.ceil(probes * 1.1)))
     return search, probes

@@ -27,21 +27,16 @@ class Lstm:
     def __call__(self, block: Array, output: Array, cell: Array) -> tuple[Array, Array]:
         """Every frame's output and the last cell, from a (1, streams, width) output and cell."""
         width = len(self.recurrent)
-        outputs, output, cell = np.empty_like(block), output[0], cell[0].copy()
-        gates = np.empty((len(cell), 4 * width), np.float32)
-        sigmoids, candidate = gates[:, : 3 * width], gates[:, 3 * width :]
-        admit, keep, emit = gates[:, :width], gates[:, width : 2 * width], sigmoids[:, 2 * width :]
-        for frame, incoming in enumerate(self.incoming(block)):
-            output.dot(self.recurrent, gates)
-            gates += incoming
-            np.tanh(gates, gates)
-            sigmoids *= _HALF
+        frames, output, cell = self.incoming(block), output[0], cell[0]
+        outputs = np.empty(block.shape, np.float32)
+        for frame in range(len(block)):
+            gates = output.dot(self.recurrent)
+            gates += frames[frame]
+            sigmoids = np.tanh(gates, gates)[:, : 3 * width] * _HALF
             sigmoids += _HALF
-            candidate *= admit
-            cell *= keep
-            cell += candidate
-            output = np.tanh(cell, outputs[frame])
-            output *= emit
+            cell = cell * sigmoids[:, width : 2 * width]
+            cell += gates[:, 3 * width :] * sigmoids[:, :width]
+            output = np.multiply(np.tanh(cell), sigmoids[:, 2 * width :], outputs[frame])
         return outputs, cell[None]
 
 

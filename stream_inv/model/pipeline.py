@@ -97,7 +97,7 @@ class Pipeline:
         observed, cues = rows[..., : self._observed], rows[..., self._observed :]
         inputs = [observed] if self.method != "knn" else []
         if self._neighbours:
-            queries = np.ascontiguousarray(observed.reshape(-1, self._observed), np.float32)
+            queries = observed.reshape(-1, self._observed).astype(np.float32)
             nearest = self._search(queries, self._neighbours.k)
             inputs.append(self._neighbours.estimate(queries, *nearest).reshape(*rows.shape[:2], -1))
         before = state.back
@@ -119,8 +119,10 @@ class Pipeline:
         if self._error is not None:
             std = self._error
         if self._nominal:
-            moving = np.minimum(np.maximum(cues[..., MOVING], 0), 1)
-            position = stop_at_contact(REST + moving * (position - REST))
+            moving = cues[..., MOVING]
+            if min(moving.ravel().tolist()) < 1:
+                position = REST + np.minimum(np.maximum(moving, 0), 1) * (position - REST)
+            stop_at_contact(position)
             std = std * np.exp(cues[..., LOG_SPREAD])
         return position, std, cues
 
@@ -128,10 +130,15 @@ class Pipeline:
 @lru_cache(maxsize=8)
 def shared_pipeline(model: Model, method: str | None, lag_ms: Lag, exact_search: bool) -> Pipeline:
     """Gains and search indexes take a moment to build, so streams with one setting share them."""
-    try:
-        return Pipeline(model, method, lag_ms, exact_search)
-    except np.linalg.LinAlgError:
-        raise InputError("the model is malformed: its covariances are singular") from None
+    try:  # a model file can hold any numbers, so try them on a few frames
+        with np.errstate(all="raise", under="ignore"):
+            pipeline, state = Pipeline(model, method, lag_ms, exact_search), State()
+            tones = np.sin(np.arange(4 * model.mfcc.window) ** 1.5).reshape(4, 1, -1)
+            pipeline.advance(state, model.mfcc(tones))
+            pipeline.finish(state)
+    except (np.linalg.LinAlgError, FloatingPointError):
+        raise InputError("the model is malformed: its numbers give no finite result") from None
+    return pipeline
 
 
 def _lag_in_frames(model: Model, lag_ms: Lag) -> float:

@@ -89,7 +89,8 @@ def _pack_array(array: Array) -> tuple[str, tuple[int, ...], bytes]:
 def _unpack_array(kind: str, shape: list[int], data: bytes) -> Array:
     require(kind in _TYPES, "array type")
     array = np.frombuffer(data, kind).reshape(shape)
-    require(array.size and np.isfinite(array).all(), "array values")
+    with np.errstate(invalid="ignore"):
+        require(-1e9 < float(array.min()) <= float(array.max()) < 1e9, "array values")
     return array.astype(np.float64 if kind == "<f8" else np.float32)
 
 

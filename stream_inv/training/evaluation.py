@@ -47,13 +47,18 @@ def group_names(corpus: Corpus, pattern: str | None) -> list[str]:
     return groups
 
 
-def split(corpus: Corpus, folds: int, group: str | None, drift: bool) -> Iterator[list[Corpus]]:
-    """Each fold's training and test corpus. Groups are dealt to the folds in turn."""
+def deal(corpus: Corpus, folds: int, group: str | None) -> Array:
+    """Each recording's fold. Groups are dealt to the folds in turn."""
     groups = group_names(corpus, group)
     order = {name: index for index, name in enumerate(dict.fromkeys(groups))}
     if len(order) < folds:
         raise InputError(f"{folds} folds need as many recordings or groups, not {len(order)}")
-    dealt = np.array([order[name] % folds for name in groups])
+    return np.array([order[name] % folds for name in groups])
+
+
+def split(corpus: Corpus, folds: int, group: str | None, drift: bool) -> Iterator[list[Corpus]]:
+    """Each fold's training and test corpus."""
+    dealt = deal(corpus, folds, group)
     for fold in progress(range(folds), "folds"):
         parts = [np.flatnonzero(side).tolist() for side in (dealt != fold, dealt == fold)]
         source = remove_drift(corpus, parts[0]) if drift else corpus

@@ -23,7 +23,7 @@ from stream_inv.training.material import INNER_FOLDS, Take, join, make_takes, re
 from stream_inv.training.recipe import Recipe
 from stream_inv.training.tuning import Tuner
 
-ALPHAS, NOISE_SCALES = (0.05, 0.3, 2.0), (0.1, 0.25, 0.5, 1.0, 2.0)
+ALPHAS, NOISE_SCALES = (0.02, 0.3, 2.0, 20.0), (0.1, 0.25, 0.5, 1.0)
 _TREND_RATES, _TREND_COEFFICIENTS = (0.5, 0.2, 0.05, 0.01), 20
 _ENCODER_WEIGHT = 0.4  # its 320 features would otherwise drown the cepstra
 _INPUT_NOISES = (0.4, 0.15)

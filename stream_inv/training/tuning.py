@@ -85,7 +85,7 @@ class Tuner:
         model = Neighbours(keys, values, cells, probes, k, regression, width, counts, np.ones(3 * channels))
 
         estimates = model.estimate(queries, distances, found)
-        residual = np.mean((estimates[scored] - truth) ** 2, axis=0) + 1e-12
+        residual = np.mean((estimates[scored] - truth) ** 2, axis=0) + 1e-6 * truth.var(axis=0) + 1e-12
         # Position errors last for many frames, so MLPG does better to trust the dynamics more.
         trials = [residual * np.repeat([1, trust, trust], channels) for trust in (8, 1, 1 / 4, 1 / 16)]
         observed, centre = estimates.reshape(*self._runs.shape, -1), self._truth.mean(axis=0)

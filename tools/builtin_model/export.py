@@ -41,7 +41,7 @@ def export(work: Path, output: Path) -> None:
             Take(at_lag(observation(features[index]), lag), aim, np.full(len(aim), fold))
             for index, (aim, fold) in enumerate(zip(aims, folds, strict=True))
         ]
-        tuner = Tuner(join(takes), smoother_lags(lag, LAGS))
+        tuner = Tuner(_dithered(join(takes)), smoother_lags(lag, LAGS))
         system, _ = tuner.system(ALPHAS, NOISE_SCALES)
         neighbours, _ = tuner.neighbours(20, "weighted", most_stored=_STORED_FRAMES)
         neighbours = replace(neighbours, keys=_half(neighbours.keys), values=_half(neighbours.values))
@@ -90,6 +90,12 @@ def _calibrate(model: Model, readout: Readout, voices: list[Recording]) -> Reado
         errors[method] = calibrated_std(misses / np.concatenate([f.std[:n] for f, n in results]))
         print(f"lag {10 * readout.lag} ms, {method}: {np.sqrt(np.mean(misses**2, 0)).mean():.3f} mm")
     return replace(readout, errors=errors)
+
+
+def _dithered(take: Take) -> Take:
+    """Nine tasks move the 14 channels, so without a little noise their covariances are singular."""
+    noise = np.random.default_rng(0).normal(0, 0.03, (2, *take.position.shape))
+    return Take(take.features + noise[0], take.position + noise[1], take.fold)
 
 
 def _even_sample(voices: list[Recording]) -> list[Recording]:

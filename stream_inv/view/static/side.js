@@ -77,9 +77,11 @@ export class SideView {
     const apex = from(tip, 7.2 - 2.6 * curl, -4.6 + 1.8 * curl);
     // The tongue keeps its volume: a low, back body fills the pharynx and a high, front one opens it.
     const root = clamp(-73.5 + 1.4 * forward + 0.7 * up, -86, -63);
+    // Soft tissue spreads against the palate, so it seals a little before its sensor gets there.
+    const hump = from(dorsum, 0, 2.5 * clamp((up - 5.5) / 2));
     const base = mix([root, -46], [-68, -46], 0.6);
     draw("tongue", [
-      apex, tip, body, dorsum, [0.45 * root + 0.55 * dorsum[0] - 4.5, 0.6 * dorsum[1] - 4], [root, -16], [root, -32], base,
+      apex, tip, body, hump, [0.45 * root + 0.55 * dorsum[0] - 4.5, 0.6 * dorsum[1] - 4], [root, -16], [root, -32], base,
       [-52, -50], mix([-34, -45], from(jaw, -30, -40), 0.7), from(jaw, -10, -30, CORNER), from(jaw, -10.5, -17),
       mix(from(jaw, -13, -10), from(tip, -3, -12), 0.5), from(apex, -2.8, -3.8),
     ]);

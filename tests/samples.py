@@ -1,0 +1,34 @@
+"""Small files in the real formats' layouts."""
+
+import io
+
+import numpy as np
+import soundfile
+
+from stream_inv.anatomy import REST
+
+
+def wiggle(time):
+    return 3 * np.sin(2 * np.pi * 2.3 * time)[:, None]
+
+
+def mocha_files():
+    time, names = np.arange(500) / 500, []
+    columns = [time, np.ones(500)]
+    points = dict(zip("ul ll li tt tb td v".split(), REST.reshape(-1, 2), strict=True))
+    for sensor, (x, y) in reversed((points | {"ui": (0, 0), "bn": (0, 50), "****": (0, 0)}).items()):
+        names += [sensor if "*" in sensor else f"{sensor}_{axis} " for axis in "xy"]
+        columns += [-100 * (x + wiggle(time)[:, 0]), 100 * (y + wiggle(time)[:, 0])]
+    header = "EST_File Track\nDataType binary\nByteOrder 01\nNumFrames 500\nNumChannels 20\n"
+    header += "".join(f"Channel_{index} {name}\n" for index, name in enumerate(names))
+    track = f"{header}EST_Header_End\n".encode() + np.column_stack(columns).astype("<f4").tobytes()
+    audio = io.BytesIO()
+    soundfile.write(audio, np.random.default_rng(0).normal(0, 0.1, 20_800), 16_000, format="NIST")
+    kinds = {
+        "ema": track + b"\n",
+        "wav": audio.getvalue(),
+        "lar": audio.getvalue(),
+        "epg": bytes(99),
+        "lab": b"0 0.1 sil\n0.1 0.195 breath\n0.195 0.795 a\n0.795 1.3 sil\n",
+    }
+    return {f"fsew0_00{n}.{kind}": content for n in (1, 2) for kind, content in kinds.items()}

@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+from scipy.signal import lfilter, resample_poly
+
+from stream_inv import Inverter
+from stream_inv.anatomy import CHANNELS, REST, palate_height, stop_at_contact
+from stream_inv.model.storage import BUILTIN
+from tools.builtin_model.gestures import articulate
+
+from .conftest import mean_r
+
+# Frames in the demo's clip, as the aligner placed them.
+PHONES = {"p": 76, "a": 172, "i": 222, "u": 312, "m": 251, "s": 210, "k": 104, "n": 520}
+
+
+def named(position):
+    at = dict(zip(CHANNELS, position.T, strict=True))
+    at["lip_gap"] = at["upper_lip_y"] - at["lower_lip_y"]
+    for part in ("tip", "body", "dorsum"):
+        at[f"{part}_gap"] = palate_height(at[f"tongue_{part}_x"]) - at[f"tongue_{part}_y"]
+    return at
+
+
+def test_it_is_small_enough_to_ship():
+    assert BUILTIN.stat().st_size < 10_000_000
+
+
+@pytest.mark.parametrize("method", ["kalman", "knn", "fusion"])
+@pytest.mark.parametrize("lag", [10, 60, "full"])
+def test_each_sound_has_its_shape(speech, method, lag):
+    frames = Inverter(method=method, lag_ms=lag).invert(speech)
+    sound = {name: named(frames.position[frame]) for name, frame in PHONES.items()}
+    assert sound["m"]["lip_gap"] < 1 and sound["a"]["lip_gap"] > 9
+    assert sound["m"]["velum_y"] < sound["s"]["velum_y"] - 4
+    assert sound["i"]["tongue_body_y"] > sound["a"]["tongue_body_y"] + 5
+    assert sound["u"]["upper_lip_x"] > sound["i"]["upper_lip_x"] + 1
+    assert sound["k"]["dorsum_gap"] < 4 < sound["s"]["dorsum_gap"]
+    assert frames.speech[list(PHONES.values())].all() and not frames.speech[5:20].any()
+    assert min(gaps.min() for name, gaps in named(frames.position).items() if "gap" in name) >= 0
+
+
+def test_a_negative_lag_predicts(speech):
+    predicted, settled = (Inverter(lag_ms=lag).invert(speech).position[:700] for lag in (-20, "full"))
+    heard = np.roll(Inverter(lag_ms=10).invert(speech).position[:700], 3, axis=0)  # as early, unpredicted
+    assert mean_r(predicted, settled) > mean_r(heard, settled) + 0.02
+
+
+@pytest.mark.parametrize(
+    ("change", "rate", "least"),
+    [
+        (lambda audio: audio / 10**1.5, 16_000, 0.98),
+        (lambda audio: audio + 0.2, 16_000, 0.98),
+        (lambda audio: np.clip(4 * audio, -1, 1), 16_000, 0.93),
+        (lambda audio: lfilter([1, -0.95], 1, audio), 16_000, 0.95),
+        (lambda audio: resample_poly(audio, 1, 2), 8_000, 0.9),
+        (lambda audio: audio + np.random.default_rng(0).normal(0, audio.std() / 10**0.5, len(audio)), 16_000, 0.8),
+    ],
+    ids=["quiet", "offset", "clipped", "thin", "8 kHz", "noisy"],
+)
+def test_it_holds_under_other_conditions(speech, change, rate, least):
+    changed, clean = Inverter(rate).invert(change(speech)), Inverter().invert(speech)
+    assert mean_r(changed.position[:700], clean.position[:700]) > least
+
+
+@pytest.mark.parametrize("level", [0, 1e-4, 1e-2])
+def test_steady_noise_leaves_the_mouth_at_rest_and_ready(speech, level):
+    inverter, noise = Inverter(), lfilter([level], [1, -0.9], np.random.default_rng(0).normal(size=960_000))
+    frames = inverter.push(noise)
+    assert np.abs(frames.position[100:] - REST).max() < 0.1 and not frames.speech[100:].any()
+    after, fresh = inverter.invert(speech), inverter.invert(speech)
+    assert mean_r(after.position[-700:], fresh.position[-700:]) > 0.95
+
+
+@pytest.mark.parametrize(
+    ("phones", "gap"), [("P B M", "lip_gap"), ("T D N", "tip_gap"), ("K G NG", "dorsum_gap")]
+)
+@pytest.mark.parametrize("seconds", [0.03, 0.12])
+def test_gestures_make_contact_and_return_to_rest(phones, gap, seconds):
+    for phone in phones.split():
+        timed = [(0.7, 0.9, "AA1"), (0.9, 0.9 + seconds, phone), (0.9 + seconds, 1.2, "AA1")]
+        position = stop_at_contact(articulate(timed, np.zeros(200)))
+        at = named(position)
+        assert at[gap].min() == 0 and 90 <= at[gap].argmin() + 2 <= 104 and at[gap][78] > 6
+        assert (at["velum_y"][88:104].min() < 13.5) == (phone in ("M", "N", "NG"))
+        np.testing.assert_allclose(position[[0, -1]], [REST, REST], atol=0.05)

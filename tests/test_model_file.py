@@ -1,0 +1,53 @@
+import pickle
+import struct
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from stream_inv import InputError, Inverter, load_model
+from stream_inv.files import replacing
+from stream_inv.model.storage import save_model
+from stream_inv.training.recipe import RECIPES
+
+SAVED = Path(__file__).with_name("saved_models")
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_a_saved_model_gives_the_same_frames(models, speech, tmp_path, recipe):
+    save_model(models[recipe], tmp_path / "model")
+    before, after = (Inverter(model=m).invert(speech) for m in (models[recipe], tmp_path / "model"))
+    np.testing.assert_allclose(after.position, before.position, atol=1e-3)
+    np.testing.assert_allclose(after.std, before.std, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["1-glds-map", "1-local-regression", "1-default"])
+def test_files_of_every_released_format_still_open(speech, name):
+    """These files were written by that format's own code, and must never be written again."""
+    frames = Inverter(model=SAVED / f"{name}.model", lag_ms=40).invert(speech[:20_000])
+    expected = np.loadtxt(SAVED / f"{name}.txt")
+    np.testing.assert_allclose(np.hstack([frames.position, frames.std])[::10], expected, atol=0.01)
+
+
+def test_other_files_are_refused_by_name(tmp_path):
+    whole = (SAVED / "1-glds-map.model").read_bytes()
+    for content, message in {
+        b"": "not a stream-inv model",
+        pickle.dumps({"weights": 1}): "not a stream-inv model",
+        whole[:-100]: "damaged or cut short",
+        whole[:500] + b"?" + whole[501:]: "damaged or cut short",
+        whole[:16] + struct.pack("<I", 2) + whole[20:]: "newer",
+        whole[:20] + struct.pack("<I", zlib.crc32(b"\xdd\xff\xff\xff\xff")) + b"\xdd\xff\xff\xff\xff": "malformed",
+    }.items():
+        (tmp_path / "model").write_bytes(content)
+        with pytest.raises(InputError, match=message):
+            load_model(tmp_path / "model")
+
+
+def test_an_interrupted_write_leaves_the_earlier_file(tmp_path):
+    (tmp_path / "file").write_text("earlier")
+    with pytest.raises(KeyboardInterrupt), replacing(tmp_path / "file") as file:
+        file.write(b"later")
+        raise KeyboardInterrupt
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
