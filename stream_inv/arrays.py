@@ -30,6 +30,11 @@ def sliding(samples: Array, count: int, width: int, step: int) -> Array:
     return np.ndarray((count, width), samples.dtype, samples, 0, (step * size, size))
 
 
+def known_rows(rows: Array) -> Array:
+    """Which rows hold no NaN."""
+    return np.asarray(np.isfinite(rows).all(axis=1))
+
+
 def require(condition: object, what: str) -> None:
     """Parameters may come from a file that anyone wrote, so each record checks itself."""
     if not condition:

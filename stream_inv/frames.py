@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stream_inv.arrays import Array
-from stream_inv.features.mfcc import RATE
+from stream_inv.audio.pcm import RATE
 from stream_inv.model.parameters import PHONE_LOGITS, SPEECH, Model
 
 

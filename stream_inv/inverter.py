@@ -9,9 +9,8 @@ from numpy.typing import ArrayLike
 
 from stream_inv.arrays import Array
 from stream_inv.audio.framer import Framer
-from stream_inv.audio.pcm import to_mono
+from stream_inv.audio.pcm import RATE, to_mono
 from stream_inv.audio.resampler import check_rate, resampler_delay_ms
-from stream_inv.features.mfcc import RATE
 from stream_inv.frames import Frames
 from stream_inv.model.parameters import Model
 from stream_inv.model.pipeline import Estimates, Lag, State, shared_pipeline
@@ -33,6 +32,8 @@ class Inverter:
     lag_ms: the look-ahead, or "full"; by default 10, or the least that the model needs.
     exact_search: compare each frame with every stored one, which is far slower.
     """
+
+    _start: int
 
     def __init__(
         self,
@@ -61,7 +62,7 @@ class Inverter:
         return max(self._framer.needed, 0)
 
     def push(self, chunk: ArrayLike) -> Frames:
-        """Take float or integer PCM, (samples,) or (samples, channels), and return what is ready."""
+        """Take float or integer PCM, (samples,) or (samples, channels), and return what's ready."""
         samples = to_mono(chunk)
         if len(samples) > _LONGEST_BLOCK:
             starts = range(0, len(samples), _LONGEST_BLOCK)
@@ -80,7 +81,7 @@ class Inverter:
         return Frames.join([self.push(recording), self.flush()])
 
     def skip(self, samples: int) -> Frames:
-        """Pass over audio that was lost, keeping frame times true. Returns frames from before it."""
+        """Pass over audio that was lost, keeping frame times true. Returns the frames before it."""
         if samples < self.sample_rate // 10:
             return self.push(np.zeros(samples))
         position = self._start + self._framer.received + samples
@@ -95,7 +96,8 @@ class Inverter:
         mfcc = self.model.mfcc
         self._framer = Framer(self.sample_rate, mfcc.window, mfcc.hop, self._pipeline.lead)
         self._state = State()
-        self._start = self._next = 0  # the framer's first sample, and the next frame's number
+        self._start = 0  # the framer's first sample in the stream
+        self._next = 0  # frame number
 
     def _advance(self, windows: Array | None) -> Frames:
         if windows is None:

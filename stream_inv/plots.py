@@ -74,13 +74,19 @@ def plot_latency(parts: Mapping[str, Array], deadline: float, path: Path) -> Non
         split.legend()
 
 
-def _plot_trajectories(outcomes: Sequence[Outcome], channels: Sequence[str], model: Model, path: Path) -> None:
+def _plot_trajectories(
+    outcomes: Sequence[Outcome], channels: Sequence[str], model: Model, path: Path
+) -> None:
     """The recording of median accuracy, up to its first ten seconds."""
     scored = [outcome for outcome in outcomes if np.isfinite(outcome.truth[:, 0]).sum() > 1]
-    name, *tracks, _ = sorted(scored, key=lambda o: score([o])["correlation"].mean())[len(scored) // 2]
+    name, *tracks, _ = sorted(scored, key=lambda o: score([o])["correlation"].mean())[
+        len(scored) // 2
+    ]
     truth, estimate, std = (track[: round(10_000 / model.hop_ms)] for track in tracks)
     if model.nominal:  # compare the shapes alone
-        truth, estimate = ((t - np.nanmean(t, 0)) / (np.nanstd(t, 0) + 1e-9) for t in (truth, estimate))
+        truth, estimate = (
+            (t - np.nanmean(t, 0)) / (np.nanstd(t, 0) + 1e-9) for t in (truth, estimate)
+        )
     time, rows = np.arange(len(truth)) * model.hop_ms / 1000, -(-len(channels) // 2)
     with figure(path, (12, 1 + 1.4 * rows), rows, 2, sharex=True, squeeze=False) as grid:
         for index, (axes, channel) in enumerate(zip(grid.flat, channels, strict=False)):

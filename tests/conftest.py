@@ -88,7 +88,9 @@ def start():
     processes = []
 
     def start(*arguments, **options):
-        process = subprocess.Popen([*COMMAND, *map(str, arguments)], stderr=subprocess.PIPE, **options)
+        process = subprocess.Popen(
+            [*COMMAND, *map(str, arguments)], stderr=subprocess.PIPE, **options
+        )
         processes.append(process)
         if arguments[0] in ("live", "serve", "view", "demo"):
             line = process.stderr.readline().decode()

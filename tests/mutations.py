@@ -1,4 +1,4 @@
-"""Feeds one parser seeded mutations of a good input, under a cap on memory: mutations.py NAME DIR"""
+"""Feeds one parser seeded mutations of a good input, in capped memory: mutations.py NAME DIR"""
 
 import resource
 import struct
@@ -19,7 +19,17 @@ from stream_inv.transport.inbox import Inbox
 
 from .samples import mocha_files, wiggle
 
-SHOCKS = [b"\xff\xff\xff\xff", b"\xdd\x7f\xff\xff\xff", b"99999999999", b"-1", b"nan", b"\0", b"\n", b'"', b"1e308"]
+SHOCKS = [
+    b"\xff\xff\xff\xff",
+    b"\xdd\x7f\xff\xff\xff",
+    b"99999999999",
+    b"-1",
+    b"nan",
+    b"\0",
+    b"\n",
+    b'"',
+    b"1e308",
+]
 
 
 def mutations(good, count=400):
@@ -28,8 +38,12 @@ def mutations(good, count=400):
         data = bytearray(good)
         for _ in range(random.integers(1, 4)):
             at = random.integers(1 + min(len(data), random.choice([60, 1500, len(data)])))
-            shock = SHOCKS[random.integers(len(SHOCKS))] if random.random() < 0.5 else random.bytes(1)
-            data[at : at + random.choice([0, len(shock), len(shock), len(shock), len(data)])] = shock
+            shock = (
+                SHOCKS[random.integers(len(SHOCKS))] if random.random() < 0.5 else random.bytes(1)
+            )
+            data[at : at + random.choice([0, len(shock), len(shock), len(shock), len(data)])] = (
+                shock
+            )
         yield bytes(data)
 
 
@@ -44,7 +58,9 @@ def main(name, folder):
 
     def corpus(data):
         path.write_bytes(data)
-        numbered = Layout.parse("jaw=1", "forward,left,up", None) if name in ("pos", "tsv") else None
+        numbered = (
+            Layout.parse("jaw=1", "forward,left,up", None) if name in ("pos", "tsv") else None
+        )
         for utterance in read_corpus(folder, numbered, exclude_silence=name == "lab").utterances:
             utterance.frames(160)
 

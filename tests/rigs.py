@@ -23,7 +23,9 @@ class VirtualMicrophone:
         (home / "alsa.conf").write_text(alsa)
         self.env = os.environ | {
             **dict.fromkeys(["HOME", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME"], str(home)),
-            **{f"DBUS_{bus}_BUS_ADDRESS": f"unix:path={home}/none" for bus in ("SESSION", "SYSTEM")},
+            **{
+                f"DBUS_{bus}_BUS_ADDRESS": f"unix:path={home}/none" for bus in ("SESSION", "SYSTEM")
+            },
             "PULSE_SERVER": self._address,
             "PULSE_CLIENTCONFIG": str(home / "client.conf"),
             "ALSA_CONFIG_PATH": str(home / "alsa.conf"),
@@ -31,11 +33,14 @@ class VirtualMicrophone:
         }
 
     def start(self):
-        # Without norewinds the sink runs seconds ahead, and what is captured is not what was played.
+        # Without norewinds the sink runs seconds ahead, and the capture is not what was played.
         sink = f"sink_name=mic format=s16le rate={self._rate} channels={self._channels} norewinds=1"
         command = "pulseaudio -n --daemonize=no --exit-idle-time=-1 --use-pid-file=no".split()
         command += ["--disable-shm=yes", "--realtime=no", "--high-priority=no"]
-        command += ["-L", f"module-native-protocol-unix socket={self._home}/socket auth-anonymous=1"]
+        command += [
+            "-L",
+            f"module-native-protocol-unix socket={self._home}/socket auth-anonymous=1",
+        ]
         command += ["-L", f"module-null-sink {sink}"]
         self.server = subprocess.Popen(command, env=self.env, stderr=subprocess.DEVNULL)
         deadline = time.monotonic() + 10

@@ -16,7 +16,9 @@ def mocha_files():
     time, names = np.arange(500) / 500, []
     columns = [time, np.ones(500)]
     points = dict(zip("ul ll li tt tb td v".split(), REST.reshape(-1, 2), strict=True))
-    for sensor, (x, y) in reversed((points | {"ui": (0, 0), "bn": (0, 50), "****": (0, 0)}).items()):
+    for sensor, (x, y) in reversed(
+        (points | {"ui": (0, 0), "bn": (0, 50), "****": (0, 0)}).items()
+    ):
         names += [sensor if "*" in sensor else f"{sensor}_{axis} " for axis in "xy"]
         columns += [-100 * (x + wiggle(time)[:, 0]), 100 * (y + wiggle(time)[:, 0])]
     header = "EST_File Track\nDataType binary\nByteOrder 01\nNumFrames 500\nNumChannels 20\n"

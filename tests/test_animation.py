@@ -28,7 +28,11 @@ def drain(receiver):
 
 
 def vmc_values(packet):
-    return {message.params[0]: message.params[1] for message in OscBundle(packet) if message.address.endswith("/Val")}
+    return {
+        message.params[0]: message.params[1]
+        for message in OscBundle(packet)
+        if message.address.endswith("/Val")
+    }
 
 
 def test_the_vocabularies_are_whole():
@@ -42,7 +46,11 @@ def test_shapes_stay_in_range_and_rest_in_silence(models, speech, model, strengt
     shapes = Blendshapes(inverter.model, strength)
     frames = inverter.invert(np.append(speech, np.random.default_rng(0).normal(0, 1e-4, 32_000)))
     weights, named = shapes(frames), weights_of(shapes, frames)
-    assert weights.min() >= 0 and weights.max() <= 1 and (named["mouthClose"] <= named["jawOpen"]).all()
+    assert (
+        weights.min() >= 0
+        and weights.max() <= 1
+        and (named["mouthClose"] <= named["jawOpen"]).all()
+    )
     assert named["jawOpen"].max() > 0.15 and named["A"].max() > 0.15
     assert (weights[-50:] == shapes.rest).all()
 
@@ -59,7 +67,10 @@ def test_each_sound_has_its_shapes(speech):
 
 def test_strength_and_gains_scale(speech):
     frames = Inverter().invert(speech)
-    plain, scaled = (weights_of(Blendshapes(None, *s), frames) for s in [(), (0.5, {"MOUTHSTRETCH": 0, "jawOpen": 1.5})])
+    plain, scaled = (
+        weights_of(Blendshapes(None, *s), frames)
+        for s in [(), (0.5, {"MOUTHSTRETCH": 0, "jawOpen": 1.5})]
+    )
     np.testing.assert_allclose(scaled["A"], plain["A"] / 2)
     np.testing.assert_allclose(scaled["jawOpen"], plain["jawOpen"] * 0.75)
     assert plain["mouthStretchRight"].any() and not scaled["mouthStretchRight"].any()
@@ -71,7 +82,9 @@ def test_independent_decoders_read_every_value():
     weights = np.random.default_rng(0).random(len(Blendshapes.names))
     named = dict(zip(Blendshapes.names, weights, strict=True))
     for name, sent in NAME_SETS.items():
-        assert vmc_values(Vmc((name,))(weights, 0)) == pytest.approx({k: named[v] for k, v in sent.items()})
+        assert vmc_values(Vmc((name,))(weights, 0)) == pytest.approx(
+            {k: named[v] for k, v in sent.items()}
+        )
     packet = Vmc()(weights, 1.5)
     ending = [(message.address, message.params) for message in OscBundle(packet)][-3:]
     assert ending == [("/VMC/Ext/Blend/Apply", []), ("/VMC/Ext/OK", [1]), ("/VMC/Ext/T", [1.5])]
@@ -80,13 +93,18 @@ def test_independent_decoders_read_every_value():
     decoded, face = PyLiveLinkFace.decode(LiveLink("Zoë")(weights, 2))
     assert decoded and (face.name, face.fps, face._frames) == ("Zoë", 60, 120)
     for name in ARKIT:
-        assert face.get_blendshape(FaceBlendShape[name[0].upper() + name[1:]]) == pytest.approx(named[name])
+        assert face.get_blendshape(FaceBlendShape[name[0].upper() + name[1:]]) == pytest.approx(
+            named[name]
+        )
 
 
 def test_live_sends_sixty_a_second_and_ends_at_rest(short_clip):
     with udp_receiver() as (vmc, first), udp_receiver() as (livelink, second):
         run("live", "--bind", ANY_PORT, "--input", short_clip, "--vmc", first, "--livelink", second)
-        bundles, faces = [vmc_values(p) for p in drain(vmc)], [PyLiveLinkFace.decode(p)[1] for p in drain(livelink)]
+        bundles, faces = (
+            [vmc_values(p) for p in drain(vmc)],
+            [PyLiveLinkFace.decode(p)[1] for p in drain(livelink)],
+        )
     assert len(bundles) == len(faces) == pytest.approx(1.25 * 60 + 3, abs=2)
     assert max(bundle["I"] for bundle in bundles) > 0.2 and not any(bundles[-1].values())
     assert not any(faces[-1].get_blendshape(shape) for shape in FaceBlendShape)

@@ -92,7 +92,9 @@ def test_every_output_format_holds_the_frames(short_clip, tmp_path, suffix, read
         (inverter.channels, frames.position),
         ([f"{name}_std" for name in inverter.channels], frames.std),
     ]:
-        np.testing.assert_allclose(np.column_stack([table[name] for name in names]), expected, atol=1e-4)
+        np.testing.assert_allclose(
+            np.column_stack([table[name] for name in names]), expected, atol=1e-4
+        )
     assert 0.1 < table["TongueUp"].max() <= 1
 
 
@@ -103,12 +105,16 @@ def test_a_bad_file_does_not_stop_a_parallel_batch(speech, tmp_path):
     (tmp_path / "in/bad.wav").write_text("not audio")
     result = attempt("invert", tmp_path / "in", "-o", tmp_path / "out", "--jobs", 2)
     assert result.returncode == 1 and "bad.wav" in result.stderr and "1 of 5" in result.stderr
-    written = {path.relative_to(tmp_path / "out").as_posix() for path in (tmp_path / "out").rglob("*.*")}
+    written = {
+        path.relative_to(tmp_path / "out").as_posix() for path in (tmp_path / "out").rglob("*.*")
+    }
     assert written == {"a.csv", "b.csv", "deeper/a.csv", "z.csv"}
     assert len(read_csv(tmp_path / "out/z.csv")) == 1 + 4 * len(speech) // 160
 
 
-def test_no_output_replaces_an_input_a_measurement_or_another_output(short_clip, corpus_folder, tmp_path):
+def test_no_output_replaces_an_input_a_measurement_or_another_output(
+    short_clip, corpus_folder, tmp_path
+):
     for name in ("one.wav", "one.flac", "audio.csv"):
         (tmp_path / name).write_bytes(short_clip.read_bytes())
     assert "both be written" in refusal("invert", tmp_path, "-o", tmp_path / "out")

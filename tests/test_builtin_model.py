@@ -40,8 +40,12 @@ def test_each_sound_has_its_shape(speech, method, lag):
 
 
 def test_a_negative_lag_predicts(speech):
-    predicted, settled = (Inverter(lag_ms=lag).invert(speech).position[:700] for lag in (-20, "full"))
-    heard = np.roll(Inverter(lag_ms=10).invert(speech).position[:700], 3, axis=0)  # as early, unpredicted
+    predicted, settled = (
+        Inverter(lag_ms=lag).invert(speech).position[:700] for lag in (-20, "full")
+    )
+    heard = np.roll(
+        Inverter(lag_ms=10).invert(speech).position[:700], 3, axis=0
+    )  # as early, unpredicted
     assert mean_r(predicted, settled) > mean_r(heard, settled) + 0.02
 
 
@@ -53,7 +57,13 @@ def test_a_negative_lag_predicts(speech):
         (lambda audio: np.clip(4 * audio, -1, 1), 16_000, 0.93),
         (lambda audio: lfilter([1, -0.95], 1, audio), 16_000, 0.95),
         (lambda audio: resample_poly(audio, 1, 2), 8_000, 0.9),
-        (lambda audio: audio + np.random.default_rng(0).normal(0, audio.std() / 10**0.5, len(audio)), 16_000, 0.8),
+        (
+            lambda audio: (
+                audio + np.random.default_rng(0).normal(0, audio.std() / 10**0.5, len(audio))
+            ),
+            16_000,
+            0.8,
+        ),
     ],
     ids=["quiet", "offset", "clipped", "thin", "8 kHz", "noisy"],
 )
@@ -64,7 +74,10 @@ def test_it_holds_under_other_conditions(speech, change, rate, least):
 
 @pytest.mark.parametrize("level", [0, 1e-4, 1e-2])
 def test_steady_noise_leaves_the_mouth_at_rest_and_ready(speech, level):
-    inverter, noise = Inverter(), lfilter([level], [1, -0.9], np.random.default_rng(0).normal(size=960_000))
+    inverter, noise = (
+        Inverter(),
+        lfilter([level], [1, -0.9], np.random.default_rng(0).normal(size=960_000)),
+    )
     frames = inverter.push(noise)
     assert np.abs(frames.position[100:] - REST).max() < 0.1 and not frames.speech[100:].any()
     after, fresh = inverter.invert(speech), inverter.invert(speech)

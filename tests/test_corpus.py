@@ -87,9 +87,15 @@ def test_unpaired_and_damaged_files_are_named(folder):
 
 @pytest.mark.parametrize(
     ("scale", "message", "layout"),
-    [([-1, 1], "--axes", Layout(axes=("back", "up"))), ([1e-3, 1e-3], "--units", Layout(units="m")), ([0.1, 0.1], "--units", Layout(units="cm"))],
+    [
+        ([-1, 1], "--axes", Layout(axes=("back", "up"))),
+        ([1e-3, 1e-3], "--units", Layout(units="m")),
+        ([0.1, 0.1], "--units", Layout(units="cm")),
+    ],
 )
-def test_wrong_units_and_axes_are_never_taken_silently(corpus_folder, folder, scale, message, layout):
+def test_wrong_units_and_axes_are_never_taken_silently(
+    corpus_folder, folder, scale, message, layout
+):
     for path in folder.glob("*.csv"):
         table, header = np.loadtxt(path, delimiter=",", skiprows=1), path.read_text().split()[0]
         np.savetxt(path, table * [1, *scale * 4], delimiter=",", header=header, comments="")
@@ -118,7 +124,9 @@ def test_short_dropouts_are_bridged_and_long_ones_left_out():
 
 def test_drift_is_removed_by_training_recordings_alone():
     time = np.arange(100) / 100
-    utterances = [Utterance("", np.zeros(1), time, wiggle(time) + index / 40) for index in range(200)]
+    utterances = [
+        Utterance("", np.zeros(1), time, wiggle(time) + index / 40) for index in range(200)
+    ]
     utterances[100] = Utterance("", np.zeros(1), time, wiggle(time) + 50)
     steadied = remove_drift(Corpus(("jaw_y",), utterances), [i for i in range(200) if i != 100])
     means = np.array([utterance.position.mean() for utterance in steadied.utterances])
@@ -129,7 +137,10 @@ def test_mocha_as_distributed(tmp_path):
     for name, content in mocha_files().items():
         (tmp_path / name).write_bytes(content)
     corpus, notes = read(tmp_path, exclude_silence=True)
-    assert notes == "read 2 recordings as MOCHA in 0.01mm with x back, y up" and len(corpus.channels) == 14
+    assert (
+        notes == "read 2 recordings as MOCHA in 0.01mm with x back, y up"
+        and len(corpus.channels) == 14
+    )
     frames = corpus.utterances[0].frames(160)
     assert np.flatnonzero(np.isfinite(frames[:, 0])).tolist() == list(range(20, 80))
     np.testing.assert_allclose(frames[50, 6:8], [-13, 1] + wiggle(np.array([0.5]))[0], atol=0.01)
@@ -138,10 +149,19 @@ def test_mocha_as_distributed(tmp_path):
 def test_usc_timit_keeps_its_axes_and_odd_rate(tmp_path):
     time = np.arange(1000) / 100.08
     track = wiggle(time) + [10, 20, 30]
-    entries = [("TT", 100.08, track), ("AUDIO", 22_050, np.ones((220_000, 1))), ("TD", 100.08, track - 30)]
-    savemat(tmp_path / "usc.mat", {"usc": np.array(entries, [(n, "O") for n in ("NAME", "SRATE", "SIGNAL")])})
+    entries = [
+        ("TT", 100.08, track),
+        ("AUDIO", 22_050, np.ones((220_000, 1))),
+        ("TD", 100.08, track - 30),
+    ]
+    savemat(
+        tmp_path / "usc.mat",
+        {"usc": np.array(entries, [(n, "O") for n in ("NAME", "SRATE", "SIGNAL")])},
+    )
     corpus = read_corpus(tmp_path)
-    np.testing.assert_allclose(corpus.utterances[0].frames(160)[990, :2], wiggle(np.array([9.9]))[0] + [10, 20], atol=0.03)
+    np.testing.assert_allclose(
+        corpus.utterances[0].frames(160)[990, :2], wiggle(np.array([9.9]))[0] + [10, 20], atol=0.03
+    )
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
@@ -156,12 +176,25 @@ def test_a_textgrid_marks_the_speech(folder, encoding):
 
 
 @needs_data
-@pytest.mark.parametrize(("name", "alias"), [("ag500.pos", "a.pos"), ("ag501.pos", "a.pos"), ("esttrack.bin", "a.ema"), ("esttrack.txt", "a.ema")])
+@pytest.mark.parametrize(
+    ("name", "alias"),
+    [
+        ("ag500.pos", "a.pos"),
+        ("ag501.pos", "a.pos"),
+        ("esttrack.bin", "a.ema"),
+        ("esttrack.txt", "a.ema"),
+    ],
+)
 def test_readers_return_the_values_in_artks_dumps(tmp_path, name, alias):
     source = DATA / "formats/artk" / name
-    table, dump = read_table(shutil.copy(source, tmp_path / alias)), source.with_suffix(".txt").read_text()
+    table, dump = (
+        read_table(shutil.copy(source, tmp_path / alias)),
+        source.with_suffix(".txt").read_text(),
+    )
     rows = np.loadtxt(dump.partition("EST_Header_End" if "est" in name else "\n")[2].splitlines())
-    np.testing.assert_allclose(np.column_stack(list(table.columns.values())), rows[:, -len(table.columns) :], atol=0.005)
+    np.testing.assert_allclose(
+        np.column_stack(list(table.columns.values())), rows[:, -len(table.columns) :], atol=0.005
+    )
     assert list(table.columns) == re.findall(r"Ch\d+_\w+", dump)
 
 
@@ -178,7 +211,11 @@ def test_numbered_sensors_need_names_and_axes(tmp_path):
 
     ndi = read_table(DATA / "formats/ndi-wave/Example3.tsv")
     channels = Layout.parse("jaw=10,velum=3", "down,back,left", None).channels(ndi)
-    assert (ndi.time[0], channels["jaw_x"][0], channels["jaw_y"][0]) == (0.0193, 47.171467, 44.957012)
+    assert (ndi.time[0], channels["jaw_x"][0], channels["jaw_y"][0]) == (
+        0.0193,
+        47.171467,
+        44.957012,
+    )
     assert np.isnan(channels["velum_x"]).all()
 
 
@@ -186,6 +223,8 @@ def test_numbered_sensors_need_names_and_axes(tmp_path):
 @pytest.mark.parametrize(("name", "channels"), [("hprc", 12), ("mocha-fsew0-001", 14)])
 def test_real_sentences_arrive_facing_forward(name, channels):
     corpus = read_corpus(DATA / "ema" / name, exclude_silence=True)
-    at = dict(zip(corpus.channels, np.nanmean(corpus.utterances[0].frames(160), axis=0), strict=True))
+    at = dict(
+        zip(corpus.channels, np.nanmean(corpus.utterances[0].frames(160), axis=0), strict=True)
+    )
     assert len(at) == channels and at["upper_lip_y"] > at["lower_lip_y"] + 10
     assert at["upper_lip_x"] > at["tongue_tip_x"] + 10 > at["tongue_dorsum_x"] + 25

@@ -11,9 +11,9 @@ from stream_inv.estimators.gains import Gains
 from stream_inv.estimators.linear_system import LinearSystem, fit_linear_system
 from stream_inv.estimators.mlpg import trajectory_system, with_dynamics
 from stream_inv.estimators.neighbours import Neighbours
-from stream_inv.estimators.network import Network, fit_network
 from stream_inv.estimators.search import Search, find_cells, recall, tuned_search
 from stream_inv.estimators.smoother import Smoother
+from stream_inv.network import Network, fit_network
 
 
 def random_system(seed, states=3, observed=4):
@@ -71,13 +71,17 @@ def test_each_frame_equals_a_batch_smoother_over_its_prefix(lag, block):
 @given(st.integers(0, 999), st.integers(1, 160), st.integers(1, 60))
 def test_full_lag_equals_the_whole_utterance_smoother(seed, frames, block):
     system, observed = random_system(seed), np.random.default_rng(seed).normal(size=(frames, 4))
-    np.testing.assert_allclose(stream(system, observed, None, 3, block), batch_smoother(system, observed), atol=1e-6)
+    np.testing.assert_allclose(
+        stream(system, observed, None, 3, block), batch_smoother(system, observed), atol=1e-6
+    )
 
 
 def simulate(system, utterances, frames, random):
     states, observed = system.emission.weights.shape
     position = np.full((utterances, frames + 1, states), np.nan)
-    position[:, 0] = random.multivariate_normal(system.initial_mean, system.initial_covariance, utterances)
+    position[:, 0] = random.multivariate_normal(
+        system.initial_mean, system.initial_covariance, utterances
+    )
     for frame in range(1, frames):
         noise = random.multivariate_normal(np.zeros(states), system.process_noise, utterances)
         position[:, frame] = system.transition(position[:, frame - 1]) + noise
@@ -149,7 +153,9 @@ def test_dynamics_are_velocity_and_acceleration():
 @pytest.mark.parametrize("count", [12, 7])
 def test_regressions_match_their_definitions(regression, count):
     random = np.random.default_rng(0)
-    keys, values, (query,) = (random.normal(size=s).astype("f4") for s in [(200, 2), (200, 3), (1, 2)])
+    keys, values, (query,) = (
+        random.normal(size=s).astype("f4") for s in [(200, 2), (200, 3), (1, 2)]
+    )
     always = Network((Affine(np.zeros((2, 12)), -np.eye(12)[count - 1]),))
     stored = Neighbours(keys, values, keys[:1], 1, 12, regression, 0.4, always, np.ones(3))
     (estimate,) = stored.estimate(query[None], *stored.search(exact=True)(query[None], 12))
@@ -168,7 +174,9 @@ def test_regressions_match_their_definitions(regression, count):
 
 
 def test_approximate_search_finds_the_true_neighbours_of_new_queries():
-    keys, tuning, queries = np.split(np.random.default_rng(0).normal(size=(20_900, 8)).astype("f4"), [20_000, 20_600])
+    keys, tuning, queries = np.split(
+        np.random.default_rng(0).normal(size=(20_900, 8)).astype("f4"), [20_000, 20_600]
+    )
     cells = find_cells(keys)
     search, probes = tuned_search(keys, cells, tuning, 20)
     truth = np.array([np.argsort(np.sum((keys - query) ** 2, axis=1))[:20] for query in queries])

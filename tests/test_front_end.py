@@ -45,7 +45,9 @@ def test_what_would_alias_is_removed(rate):
     assert np.abs(resample(tone, rate)[20:-20]).max() < 1e-3
 
 
-@given(st.sampled_from(RATES) | st.integers(8_000, 192_000), st.lists(st.integers(0, 3000), max_size=9))
+@given(
+    st.sampled_from(RATES) | st.integers(8_000, 192_000), st.lists(st.integers(0, 3000), max_size=9)
+)
 def test_resampling_ignores_chunks_and_holds_back_one_millisecond(rate, sizes):
     audio = np.random.default_rng(0).normal(size=sum(sizes) + 500)
     resampler, parts, fed = Resampler(rate), [], 0
@@ -53,7 +55,9 @@ def test_resampling_ignores_chunks_and_holds_back_one_millisecond(rate, sizes):
         parts.append(resampler.push(chunk))
         fed += len(chunk)
         assert fed / rate - sum(map(len, parts)) / 16_000 <= 0.001 + 1e-9
-    np.testing.assert_allclose(np.concatenate([*parts, resampler.flush()]), resample(audio, rate), atol=1e-12)
+    np.testing.assert_allclose(
+        np.concatenate([*parts, resampler.flush()]), resample(audio, rate), atol=1e-12
+    )
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,9 @@ def test_there_is_a_frame_for_each_hop_however_short_the_audio(models, length, s
     assert np.isfinite(frames.position).all() and (frames.std > 0).all()
 
 
-@pytest.mark.parametrize(("model", "method", "lag"), [s for s in SETTINGS if s[2] not in ("full", 30, 150)])
+@pytest.mark.parametrize(
+    ("model", "method", "lag"), [s for s in SETTINGS if s[2] not in ("full", 30, 150)]
+)
 @pytest.mark.parametrize("rate", [16_000, 44_100])
 def test_the_stated_delay_is_the_true_horizon(models, model, method, lag, rate):
     inverter = Inverter(rate, models[model], method, lag)
@@ -120,7 +122,9 @@ def test_the_callers_buffer_and_results_are_their_own(speech):
         frames = inverter.push(buffer)
         parts.append(frames.position.copy())
         frames.position[:] = frames.std[:] = np.nan
-    np.testing.assert_allclose(np.concatenate(parts), Inverter(48_000).push(speech[:30_000]).position, atol=1e-3)
+    np.testing.assert_allclose(
+        np.concatenate(parts), Inverter(48_000).push(speech[:30_000]).position, atol=1e-3
+    )
 
 
 @pytest.mark.parametrize(
@@ -140,6 +144,7 @@ def test_impossible_settings_are_refused(models, model, options, message):
 
 
 def test_running_loads_no_heavy_library():
-    program = "import sys, stream_inv.cli.live; from stream_inv import *; Inverter(48000).push([0.] * 9999); print(*sys.modules)"
+    program = "import sys, stream_inv.cli.parser, stream_inv.cli.live; from stream_inv import *\n"
+    program += "Inverter(48000).push([0.] * 9999); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert not {"librosa", "torch", "scipy", "faiss", "sounddevice", "matplotlib"} & set(loaded)

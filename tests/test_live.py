@@ -18,7 +18,15 @@ from stream_inv.model.storage import save_model
 from stream_inv.transport.sockets import is_local
 
 from .conftest import (
-    ANY_PORT, ROOT, attempt, frames_until_end, posix_only, read_csv, refusal, run, wait_until,
+    ANY_PORT,
+    ROOT,
+    attempt,
+    frames_until_end,
+    posix_only,
+    read_csv,
+    refusal,
+    run,
+    wait_until,
 )
 
 LIVE = ["live", "--bind", ANY_PORT, "--wait-for-subscriber"]
@@ -31,7 +39,9 @@ def long_clip(speech, tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize(("recipe", "lag"), [("built-in", 10), ("built-in", "full"), ("glds-map", 54)])
+@pytest.mark.parametrize(
+    ("recipe", "lag"), [("built-in", 10), ("built-in", "full"), ("glds-map", 54)]
+)
 def test_live_gives_what_invert_gives_at_real_pace(start, models, speech, tmp_path, recipe, lag):
     options, audio = ["--lag", lag], tmp_path / "in.flac"
     soundfile.write(audio, resample_poly(speech[:20_000], 441, 160), 44_100)
@@ -81,8 +91,18 @@ def test_standard_input(start, short_clip, tmp_path, form):
         ),
     }[form]
     (tmp_path / "in").write_bytes(data)
-    with subprocess.Popen([sys.executable, "-c", "import sys; sys.stdout.buffer.write(open(sys.argv[1], 'rb').read())", tmp_path / "in"], stdout=subprocess.PIPE) as writer:
-        with Subscriber(start(*LIVE, "--input", "-", *options, stdin=writer.stdout).endpoints[0]) as subscriber:
+    with subprocess.Popen(
+        [
+            sys.executable,
+            "-c",
+            "import sys; sys.stdout.buffer.write(open(sys.argv[1], 'rb').read())",
+            tmp_path / "in",
+        ],
+        stdout=subprocess.PIPE,
+    ) as writer:
+        with Subscriber(
+            start(*LIVE, "--input", "-", *options, stdin=writer.stdout).endpoints[0]
+        ) as subscriber:
             positions = [frame.position for frame in frames_until_end(subscriber)]
     np.testing.assert_allclose(positions, Inverter().invert(samples).position, atol=1e-3)
 
@@ -177,7 +197,9 @@ def test_other_addresses_need_a_key_or_a_choice(monkeypatch):
     from stream_inv.transport.sockets import Access, Connection
 
     bound = []
-    monkeypatch.setattr(Connection, "_attach", lambda _self, _how, endpoint, _doing: bound.append(endpoint))
+    monkeypatch.setattr(
+        Connection, "_attach", lambda _self, _how, endpoint, _doing: bound.append(endpoint)
+    )
     for endpoint in ("tcp://*:5555", "tcp://0.0.0.0:5555", "tcp://[::]:5555", "tcp://eth0:5555"):
         with pytest.raises(InputError, match="--insecure"):
             Connection(zmq.PUB).bind(endpoint, Access())
@@ -203,7 +225,9 @@ def test_only_holders_of_the_key_receive(start, long_clip, tmp_path):
 
 
 def test_the_demo_plays_in_the_terminal_and_ends():
-    env = {k: v for k, v in os.environ.items() if k not in ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")}
+    env = {
+        k: v for k, v in os.environ.items() if k not in ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")
+    }
     result = run("demo", env=env | {"SSH_CONNECTION": "-"})
     lips = {line[8:22].strip() for line in result.stdout.splitlines()}
     assert "http://127.0.0.1:" in result.stderr and "||" in lips and len(lips) > 8
@@ -212,22 +236,35 @@ def test_the_demo_plays_in_the_terminal_and_ends():
 @pytest.mark.parametrize("example", ["subscriber.py", "node/subscriber.mjs"])
 def test_the_example_subscribers(start, short_clip, example):
     path = ROOT / "tools/examples" / example
-    if path.suffix == ".mjs" and not path.with_name("node_modules").exists() and not os.environ.get("CI"):
+    if (
+        path.suffix == ".mjs"
+        and not path.with_name("node_modules").exists()
+        and not os.environ.get("CI")
+    ):
         pytest.skip("needs npm install in tools/examples/node")
     command = ["node" if path.suffix == ".mjs" else sys.executable, path]
-    lines = subprocess.check_output([*command, *start(*LIVE, "--input", short_clip).endpoints], timeout=30)
+    lines = subprocess.check_output(
+        [*command, *start(*LIVE, "--input", short_clip).endpoints], timeout=30
+    )
     position = Inverter().invert(soundfile.read(short_clip)[0]).position
     gaps = [float(line.split()[2]) for line in lines.splitlines()]
     np.testing.assert_allclose(gaps, position[:, 1] - position[:, 3], atol=0.06)
 
 
 def test_the_harness_finds_a_known_delay(tmp_path):
-    plain = json.loads(run("latency", "--seconds", 2, "--json", "--plot", tmp_path / "delay.png").stdout)
+    plain = json.loads(
+        run("latency", "--seconds", 2, "--json", "--plot", tmp_path / "delay.png").stdout
+    )
     slowed = attempt("latency", "--seconds", 2, "--json", "--inject", 6, "--budget", 27)
     assert slowed.returncode == 1 and "over the budget" in slowed.stderr
     slowed = json.loads(slowed.stdout)
-    added = {name: part["p50"] - plain["parts_ms"][name]["p50"] for name, part in slowed["parts_ms"].items()}
-    assert added["compute"] == pytest.approx(6, abs=2) and added["total"] == pytest.approx(6, abs=2.5)
+    added = {
+        name: part["p50"] - plain["parts_ms"][name]["p50"]
+        for name, part in slowed["parts_ms"].items()
+    }
+    assert added["compute"] == pytest.approx(6, abs=2) and added["total"] == pytest.approx(
+        6, abs=2.5
+    )
     assert slowed["missed_deadlines"] == slowed["frames"] > 190
     assert 23 < plain["measured_look_ahead_ms"] <= plain["delay_ms"] == 23.5
     assert (tmp_path / "delay.png").stat().st_size > 5000

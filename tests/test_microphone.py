@@ -53,12 +53,16 @@ def overhear(microphone, endpoint, audio, folder, channel=0):
 
 def best_match(heard, expected):
     """Playback starts at an unknown moment, so try each."""
-    return max(mean_r(heard[k : k + len(expected)], expected) for k in range(len(heard) - len(expected)))
+    return max(
+        mean_r(heard[k : k + len(expected)], expected) for k in range(len(heard) - len(expected))
+    )
 
 
 @needs_data
 @needs_microphone
-def test_a_trained_model_follows_held_out_sensors_through_the_microphone(start, microphone, tmp_path):
+def test_a_trained_model_follows_held_out_sensors_through_the_microphone(
+    start, microphone, tmp_path
+):
     for path in (DATA / "ema/stem-e2va/m1").iterdir():
         part = tmp_path / ("test" if path.name.startswith("s04") else "training")
         part.mkdir(exist_ok=True)
@@ -84,7 +88,9 @@ def test_speech_on_the_second_channel_is_heard(start, microphone, speech, tmp_pa
 def test_devices_are_listed_and_wrong_ones_refused(microphone):
     assert run("devices", env=microphone.env).stdout.startswith("* default")
     live = ["live", "--bind", ANY_PORT]
-    assert "no microphone is called 'studio'" in refusal(*live, "--device", "studio", env=microphone.env)
+    assert "no microphone is called 'studio'" in refusal(
+        *live, "--device", "studio", env=microphone.env
+    )
     assert "channel(s), not 64" in refusal(*live, "--channel", 64, env=microphone.env)
 
 
@@ -141,14 +147,20 @@ def test_it_can_be_stopped_while_the_sound_server_is_frozen(start, microphone):
 
 @needs_microphone
 @pytest.mark.parametrize("whole_family", [False, True])
-def test_after_a_suspension_stale_audio_is_dropped_and_time_stays_true(start, microphone, whole_family):
+def test_after_a_suspension_stale_audio_is_dropped_and_time_stays_true(
+    start, microphone, whole_family
+):
     live = start("live", "--bind", ANY_PORT, "--stamps", env=microphone.env)
     engine = psutil.Process(live.pid)
     family = [engine, *(engine.children() if whole_family else [])]
     with Subscriber(live.endpoints[0]) as subscriber:
         before = wait_until(lambda: (frame := subscriber.latest(10)).time > 0.5 and frame)
         began = time.perf_counter()
-        for act in (psutil.Process.suspend, lambda _: time.sleep(3 / len(family)), psutil.Process.resume):
+        for act in (
+            psutil.Process.suspend,
+            lambda _: time.sleep(3 / len(family)),
+            psutil.Process.resume,
+        ):
             for process in family:
                 act(process)
         frames = []
@@ -161,7 +173,10 @@ def test_after_a_suspension_stale_audio_is_dropped_and_time_stays_true(start, mi
 
 @needs_microphone
 def test_latency_through_a_device_says_what_it_cannot_see(microphone):
-    assert "not seen: the converter" in run("latency", "--device", "default", "--seconds", 1, env=microphone.env).stdout
+    assert (
+        "not seen: the converter"
+        in run("latency", "--device", "default", "--seconds", 1, env=microphone.env).stdout
+    )
 
 
 def test_without_portaudio_live_says_what_to_install(short_clip, tmp_path):
@@ -173,12 +188,17 @@ def test_without_portaudio_live_says_what_to_install(short_clip, tmp_path):
 
 def test_a_name_must_pick_one_device():
     devices = [{"name": name, "default": False} for name in ("USB Mic 2", "USB Mic", "Webcam")]
-    assert [choose_device(devices, name)["name"] for name in ("usb mic", "cam")] == ["USB Mic", "Webcam"]
+    assert [choose_device(devices, name)["name"] for name in ("usb mic", "cam")] == [
+        "USB Mic",
+        "Webcam",
+    ]
     with pytest.raises(LookupError, match="several"):
         choose_device(devices, "usb")
 
 
-@pytest.mark.parametrize(("lost", "flagged"), [(0, False), (0, True), (3, True), (40, True), (40, False)])
+@pytest.mark.parametrize(
+    ("lost", "flagged"), [(0, False), (0, True), (3, True), (40, True), (40, False)]
+)
 @pytest.mark.parametrize("speed", [0.9998, 1.0002])
 def test_the_clock_finds_out_how_much_an_overflow_lost(lost, flagged, speed):
     clock, random = DeviceClock(0.01), np.random.default_rng(0)

@@ -38,7 +38,9 @@ def test_other_files_are_refused_by_name(tmp_path):
         whole[:-100]: "damaged or cut short",
         whole[:500] + b"?" + whole[501:]: "damaged or cut short",
         whole[:16] + struct.pack("<I", 2) + whole[20:]: "newer",
-        whole[:20] + struct.pack("<I", zlib.crc32(b"\xdd\xff\xff\xff\xff")) + b"\xdd\xff\xff\xff\xff": "malformed",
+        whole[:20]
+        + struct.pack("<I", zlib.crc32(b"\xdd\xff\xff\xff\xff"))
+        + b"\xdd\xff\xff\xff\xff": "malformed",
     }.items():
         (tmp_path / "model").write_bytes(content)
         with pytest.raises(InputError, match=message):

@@ -98,7 +98,10 @@ def test_a_client_is_told_why_it_is_refused(start, stack):
         second.send_multipart(parts)
         topic, _, body = second.recv().partition(b" ")
         assert topic.startswith(b"refused.") and reason in msgpack.unpackb(body)["reason"]
-    with pytest.raises(ConnectionRefusedError, match="full"), Client("third", 16_000, ingest) as client:
+    with (
+        pytest.raises(ConnectionRefusedError, match="full"),
+        Client("third", 16_000, ingest) as client,
+    ):
         client.push(np.zeros(100))
 
 
@@ -118,7 +121,10 @@ def test_a_flood_is_refused_while_another_stream_keeps_up(start, stack, speech):
 def test_a_client_with_no_server_says_so(start):
     server = start(*SERVE)
     server.kill()
-    with pytest.raises(TimeoutError), Client("voice", 16_000, server.endpoints[0], timeout=0.3) as client:
+    with (
+        pytest.raises(TimeoutError),
+        Client("voice", 16_000, server.endpoints[0], timeout=0.3) as client,
+    ):
         client.push(np.zeros(100))
 
 
@@ -137,7 +143,9 @@ def test_two_servers_behind_a_proxy(start, stack, speech):
     proxy = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
     stack.callback(proxy.kill)
     names, used = [f"voice{number}" for number in range(6)], set()
-    for name, subscriber in zip(names, follow(stack, proxy.stdout.readline().strip(), names), strict=True):
+    for name, subscriber in zip(
+        names, follow(stack, proxy.stdout.readline().strip(), names), strict=True
+    ):
         with Client(name, 16_000, ingests) as client:
             client.push(speech[:8_000])
             used.add(client.endpoint)

@@ -19,7 +19,10 @@ from .samples import mocha_files
 def test_measures_match_their_definitions():
     truth = np.array([[0.0], [2], [4], [np.nan], [6]])
     estimate, std = np.array([[1.0], [2], [2], [99], [9]]), np.full((5, 1), 1.5)
-    scores = {name: value[0] for name, value in score([Outcome("", truth, estimate, std, np.ones(1))]).items()}
+    scores = {
+        name: value[0]
+        for name, value in score([Outcome("", truth, estimate, std, np.ones(1))]).items()
+    }
     r = np.corrcoef([0, 2, 4, 6], [1, 2, 2, 9])[0, 1]
     assert list(scores.values()) == pytest.approx([3.5**0.5, 3, 0.7**0.5, 0.7, r, r, 0.5, 0.75])
 
@@ -27,7 +30,9 @@ def test_measures_match_their_definitions():
 def test_folds_keep_repeats_together_and_test_everything_once(corpus_folder):
     tested = []
     for training, test in evaluation.split(read_corpus(corpus_folder), 3, r"^s(\d+)", False):
-        seen, unseen = ({utterance.name[:2] for utterance in part.utterances} for part in (training, test))
+        seen, unseen = (
+            {utterance.name[:2] for utterance in part.utterances} for part in (training, test)
+        )
         assert not seen & unseen
         tested += [utterance.name for utterance in test.utterances]
     assert sorted(tested) == sorted(path.stem for path in corpus_folder.glob("*.wav"))
@@ -39,7 +44,9 @@ def test_a_folds_model_knows_nothing_of_its_test_sensors(corpus_folder, speech, 
     for shift in (0, 30):
         corpus = read_corpus(corpus_folder)
         corpus.utterances[0].position[:] += shift
-        model, *_ = next(evaluation.cross_validate(corpus, Recipe(recipe, remove_drift=True), 4, None))
+        model, *_ = next(
+            evaluation.cross_validate(corpus, Recipe(recipe, remove_drift=True), 4, None)
+        )
         results.append(Inverter(model=model).invert(speech).position)
     assert np.array_equal(*results)
 
@@ -53,7 +60,9 @@ def test_one_recording_is_enough_to_train(corpus_folder, tmp_path, recipe):
 
 
 def test_evaluate_prints_a_table_and_draws_its_plots(corpus_folder, tmp_path):
-    table = run("evaluate", corpus_folder, "--folds", 2, "--recipe", "glds-map", "--plots", tmp_path).stdout
+    table = run(
+        "evaluate", corpus_folder, "--folds", 2, "--recipe", "glds-map", "--plots", tmp_path
+    ).stdout
     assert "RMSE mm" in table and "tongue_tip_y" in table and "average" in table
     pictures = {path.name: path.read_bytes()[:4] for path in tmp_path.iterdir()}
     assert pictures == dict.fromkeys(["trajectories.png", "errors.png", "lag.png"], b"\x89PNG")
@@ -90,20 +99,31 @@ def test_the_papers_figures_are_printed_beside_ours_for_mocha(tmp_path):
             (tmp_path / name.replace("001", f"{number:03}")).write_bytes(content)
     command = [sys.executable, "-m", "tools.paper_experiments", tmp_path]
     rows = subprocess.check_output(command, cwd=ROOT, encoding="utf-8").splitlines()
-    assert sum(row.startswith(("| M", "| weighted", "| average", "| poly")) for row in rows) == 2 + 8 + 7
+    assert (
+        sum(row.startswith(("| M", "| weighted", "| average", "| poly")) for row in rows)
+        == 2 + 8 + 7
+    )
     assert any("MAP α 0.3, smoothed" in row and "1.85 mm" in row for row in rows)
     assert any("no silence" in row and "0.61" in row for row in rows)
 
 
 def cross_validated(speaker, *options):
     folder = DATA / "ema/stem-e2va" / speaker
-    return json.loads(run("evaluate", folder, "--folds", 4, "--group", r"s\d+", "--json", *options, timeout=900).stdout)["mean"]
+    return json.loads(
+        run(
+            "evaluate", folder, "--folds", 4, "--group", r"s\d+", "--json", *options, timeout=900
+        ).stdout
+    )["mean"]
 
 
 @needs_data
-@pytest.mark.parametrize(("speaker", "prototypes"), [("f1", [2.78, 2.26, 2.12]), ("m1", [4.05, 3.30, 2.86])])
+@pytest.mark.parametrize(
+    ("speaker", "prototypes"), [("f1", [2.78, 2.26, 2.12]), ("m1", [4.05, 3.30, 2.86])]
+)
 def test_the_papers_recipes_on_real_sensors(speaker, prototypes):
-    errors = [cross_validated(speaker, "--recipe", name, "--lag", "full")["rmse"] for name in RECIPES[1:]]
+    errors = [
+        cross_validated(speaker, "--recipe", name, "--lag", "full")["rmse"] for name in RECIPES[1:]
+    ]
     assert errors[1] < 0.85 * errors[0]
     assert (np.array(errors) < 1.03 * np.array(prototypes)).all()
 

@@ -23,8 +23,21 @@ def test_damaged_input_is_read_or_refused_within_bounds(parser, tmp_path):
 
 def test_a_subscriber_ignores_nonsense():
     good = {"seq": 0, "time_us": 0, "position": [1.0], "std": [1.0], "speech": True}
-    changes = [{"position": [float("nan")]}, {"position": [1, 2]}, {"std": "a"}, {"seq": None}, {"position": {}}]
-    bad = [b"", b"\xc1", b"\xdd\xff\xff\xff\xff", b"\x01", b"\x80", *(msgpack.packb(good | c) for c in changes)]
+    changes = [
+        {"position": [float("nan")]},
+        {"position": [1, 2]},
+        {"std": "a"},
+        {"seq": None},
+        {"position": {}},
+    ]
+    bad = [
+        b"",
+        b"\xc1",
+        b"\xdd\xff\xff\xff\xff",
+        b"\x01",
+        b"\x80",
+        *(msgpack.packb(good | c) for c in changes),
+    ]
     with zmq.Context() as context, context.socket(zmq.XPUB) as publisher:
         publisher.bind(ANY_PORT)
         with Subscriber(publisher.last_endpoint.decode()) as subscriber:
@@ -33,4 +46,6 @@ def test_a_subscriber_ignores_nonsense():
             publisher.send(b"meta.main " + msgpack.packb({"channels": ["jaw_y"]}))
             for body in [*bad, msgpack.packb(good)]:
                 publisher.send(b"frame.main " + body)
-            assert subscriber.receive(5).position.tolist() == [1] and subscriber.malformed == len(bad)
+            assert subscriber.receive(5).position.tolist() == [1] and subscriber.malformed == len(
+                bad
+            )

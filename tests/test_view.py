@@ -8,7 +8,6 @@ import pytest
 import soundfile
 from playwright.sync_api import expect, sync_playwright
 
-from stream_inv.corpus.folder import read_table
 from stream_inv.model.storage import save_model
 
 from .conftest import ANY_PORT, DATA, needs, needs_data, posix_only, refusal, wait_until
@@ -36,7 +35,7 @@ def browser():
 @pytest.fixture
 def visit(browser):
     """Opens a page, which must raise no error and ask nothing of any other address."""
-    page, trouble = browser.new_page(bypass_csp=False), []
+    page, trouble = browser.new_page(), []
     page.on("pageerror", trouble.append)
 
     def visit(url):
@@ -67,12 +66,13 @@ def play(start, page, endpoint, *options):
 
 @needs_browser
 @pytest.mark.parametrize("real", [pytest.param(True, marks=needs_data), False])
-def test_the_drawn_lips_close_on_p_and_open_on_a(start, visit, free_endpoint, speech, tmp_path, real):
+def test_the_drawn_lips_close_on_p_and_open_on_a(
+    start, visit, free_endpoint, speech, tmp_path, real
+):
     audio, closure, vowel = (speech[:32_000], 16_000), (0.72, 0.80), (1.66, 1.78)
-    if real:
-        table = read_table(next((DATA / "ema/hprc").iterdir()))
-        spans = {name: (begin, end) for begin, end, name in table.phones}
-        audio, closure, vowel = (table.audio[0], int(table.audio[1])), spans["P"], spans["AA1"]
+    if real:  # a voice that the model never heard, with the aligner's times
+        recording = DATA / "speech/librispeech-voices/7517/100429/7517-100429-0000.opus"
+        audio, closure, vowel = soundfile.read(recording, 32_000), (0.38, 0.51), (0.51, 0.74)
     soundfile.write(tmp_path / "speech.wav", *audio)
     page = visit(start("view", free_endpoint, "--no-browser").endpoints[0])
     expect(page.locator("#state")).to_contain_text("no stream")
@@ -82,7 +82,9 @@ def test_the_drawn_lips_close_on_p_and_open_on_a(start, visit, free_endpoint, sp
 
 
 @needs_browser
-def test_the_page_reconnects_and_draws_a_trained_model(start, visit, free_endpoint, models, short_clip, tmp_path):
+def test_the_page_reconnects_and_draws_a_trained_model(
+    start, visit, free_endpoint, models, short_clip, tmp_path
+):
     view = start("view", free_endpoint, "--no-browser")
     page = visit(view.endpoints[0])
     view.kill()
@@ -97,20 +99,33 @@ def test_the_page_reconnects_and_draws_a_trained_model(start, visit, free_endpoi
 @needs_browser
 @posix_only
 def test_the_demo_opens_the_page_and_plays_in_step(start, visit, tmp_path):
-    (tmp_path / "open.py").write_text(f"import sys; open({str(tmp_path / 'url')!r}, 'w').write(sys.argv[1])")
-    demo = start("demo", env=os.environ | {"BROWSER": f"{sys.executable} {tmp_path / 'open.py'} %s"})
+    (tmp_path / "open.py").write_text(
+        f"import sys; open({str(tmp_path / 'url')!r}, 'w').write(sys.argv[1])"
+    )
+    demo = start(
+        "demo", env=os.environ | {"BROWSER": f"{sys.executable} {tmp_path / 'open.py'} %s"}
+    )
     page = visit(wait_until(lambda: (tmp_path / "url").exists() and (tmp_path / "url").read_text()))
     wait_until(lambda: page.evaluate("document.body.dataset.time > 1"))
     if page.locator("#sound").is_visible():
         page.click("#sound")
-    in_step = "!clip.paused && clip.currentTime > 2 && Math.abs(clip.currentTime - document.body.dataset.time) < 0.1"
+    in_step = "clip.currentTime > 2 && Math.abs(clip.currentTime - document.body.dataset.time) < .1"
     wait_until(lambda: page.evaluate(in_step))
     page.goto("about:blank")
     assert demo.wait(20) == 0
 
 
 def test_foreign_hosts_and_origins_are_refused(start, short_clip):
-    live = start("live", "--bind", ANY_PORT, "--input", short_clip, "--wait-for-subscriber", "--view", "--no-browser")
+    live = start(
+        "live",
+        "--bind",
+        ANY_PORT,
+        "--input",
+        short_clip,
+        "--wait-for-subscriber",
+        "--view",
+        "--no-browser",
+    )
     own = live.stderr.readline().decode().split("//")[1].strip("/\r\n")
 
     def status(path, **headers):

@@ -13,14 +13,18 @@ TEXT = "When you speak, I can see your mouth move. Papa saw a blue moon. Keep ta
 
 
 def main():
-    model, settings = (hf_hub_download("rhasspy/piper-voices", VOICE + end) for end in ("", ".json"))
+    model, settings = (
+        hf_hub_download("rhasspy/piper-voices", VOICE + end) for end in ("", ".json")
+    )
     voice = PiperVoice.load(model, settings)
     steady = SynthesisConfig(length_scale=1.15, noise_scale=0, noise_w_scale=0)  # so it repeats
     pause = np.zeros(voice.config.sample_rate * 3 // 10)
     sentences = [chunk.audio_float_array for chunk in voice.synthesize(TEXT, steady)]
     speech = np.concatenate([part for each in sentences for part in (pause, each)] + [pause, pause])
     speech = 0.6 * resample_poly(speech, 16_000, voice.config.sample_rate)
-    soundfile.write(DEMO_CLIP, speech + np.random.default_rng(0).normal(0, 1e-4, len(speech)), 16_000)
+    soundfile.write(
+        DEMO_CLIP, speech + np.random.default_rng(0).normal(0, 1e-4, len(speech)), 16_000
+    )
 
 
 if __name__ == "__main__":

@@ -31,7 +31,9 @@ SECOND_PAPER = {
 def first_paper(corpus, options):
     outcomes = defaultdict(list)
     for alpha in (None, 0.1, 0.3, 0.5):
-        recipe = Recipe("glds-map" if alpha else "glds-ml", alpha, remove_drift=options.remove_drift)
+        recipe = Recipe(
+            "glds-map" if alpha else "glds-ml", alpha, remove_drift=options.remove_drift
+        )
         for model, training, test in cross_validate(corpus, recipe, 10, options.group):
             for how, lag in (("filtered", 0), ("smoothed", "full")):
                 name = f"MAP α {alpha}, {how}" if alpha else f"ML, {how}"
@@ -41,7 +43,10 @@ def first_paper(corpus, options):
 
 def second_paper(corpus, options, suffix=""):
     """One memory serves every variant of a fold. Without silence, only the best is run."""
-    outcomes, recipe = defaultdict(list), Recipe("local-regression", remove_drift=options.remove_drift)
+    outcomes, recipe = (
+        defaultdict(list),
+        Recipe("local-regression", remove_drift=options.remove_drift),
+    )
     variants = [("weighted", True, True)]
     if not suffix:
         plain = [(regression, False, False) for regression in ("average", "weighted", "polynomial")]
@@ -49,7 +54,10 @@ def second_paper(corpus, options, suffix=""):
     for model, training, test in cross_validate(corpus, recipe, 15, options.group):
         for regression, learned, smooth in variants:
             name = f"{regression}, {'learned k' if learned else 'k 20'}{', MLPG' * smooth}{suffix}"
-            inverter = Inverter(model=_variant(model, regression, learned, smooth), lag_ms="full" if smooth else None)
+            inverter = Inverter(
+                model=_variant(model, regression, learned, smooth),
+                lag_ms="full" if smooth else None,
+            )
             outcomes[name] += run(inverter, test, training)
     return outcomes
 

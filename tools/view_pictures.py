@@ -42,7 +42,9 @@ def main(folder):
                 film += [picture] * (frames.first in FILM)
     palette = film[3].quantize(96)
     first, *rest = (picture.quantize(palette=palette, dither=Image.Dither.NONE) for picture in film)
-    first.save(folder / "view.gif", save_all=True, append_images=rest, duration=40, loop=0, optimize=True)
+    first.save(
+        folder / "view.gif", save_all=True, append_images=rest, duration=40, loop=0, optimize=True
+    )
 
     sheet = Image.new("RGB", (3 * 480, 2 * 650), "white")
     for index, (sound, frame) in enumerate(SOUNDS.items()):

@@ -21,5 +21,7 @@ class LiveLink:
 
     def __call__(self, weights: Array, seconds: float) -> bytes:
         self._values[_SLOTS] = weights[: len(ARKIT)]
-        timecode = struct.pack(">ifiiB", round(seconds * self._rate) % 2**31, 0, self._rate, 1, _VALUES)
+        timecode = struct.pack(
+            ">ifiiB", round(seconds * self._rate) % 2**31, 0, self._rate, 1, _VALUES
+        )
         return self._head + timecode + self._values.tobytes()

@@ -15,7 +15,9 @@ Encode = Callable[[Array, float], bytes]  # weights and seconds to one datagram
 class Senders:
     """Each target is HOST:PORT and its protocol. `rate` updates go out per second of the stream."""
 
-    def __init__(self, shapes: Blendshapes, targets: Sequence[tuple[str, Encode]], rate: int) -> None:
+    def __init__(
+        self, shapes: Blendshapes, targets: Sequence[tuple[str, Encode]], rate: int
+    ) -> None:
         addresses = [_resolve(target) for target, _ in targets]
         self._links = []
         for (family, address), (_, encode) in zip(addresses, targets, strict=True):
@@ -29,9 +31,11 @@ class Senders:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for _ in range(3):  # the last datagram decides how the face is left, and UDP can lose it
+        for _repeat in range(
+            3
+        ):  # the last datagram decides how the face is left, and UDP can lose it
             self._send(self._shapes.rest, self._tick + 1)
-        for link, _, _ in self._links:
+        for link, _address, _encode in self._links:
             link.close()
 
     def update(self, frames: Frames, force: bool = False) -> None:

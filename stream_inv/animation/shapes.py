@@ -14,12 +14,18 @@ from stream_inv.model.parameters import Model
 from stream_inv.model.storage import load_model
 
 # Measures of the face and tongue, in millimetres from rest.
-_MEASURES = {
+_MEASURES: dict[str, dict[str, float]] = {
     "gap": {"upper_lip_y": 1, "lower_lip_y": -1},
     "jaw": {"jaw_y": -1},
     "thrust": {"jaw_x": 1},
     "pout": {"upper_lip_x": 0.6, "lower_lip_x": 0.4, "jaw_x": -0.4},
-    "tuck": {"upper_lip_x": 0.9, "lower_lip_x": -1, "jaw_x": 1, "upper_lip_y": 0.3, "lower_lip_y": 0.1},
+    "tuck": {
+        "upper_lip_x": 0.9,
+        "lower_lip_x": -1,
+        "jaw_x": 1,
+        "upper_lip_y": 0.3,
+        "lower_lip_y": 0.1,
+    },
     "lower_lip": {"lower_lip_y": -1, "jaw_y": 1},
     "upper_lip": {"upper_lip_y": 1},
     "tip": {"tongue_tip_y": 1, "jaw_y": -0.7},
@@ -53,7 +59,10 @@ _RAMPS = {
 }
 _FROM_SHUT = {"mouthPress*": 0.4, "mouthRollUpper": 0.15}
 _PARTING = ("mouthFunnel", "mouthLowerDown*", "mouthUpperUp*", "tongueOut")  # give way to shut lips
-_BILABIAL = (0.04, 0.2)  # the probability of p, b or m at which the lips begin to shut, and are shut
+_BILABIAL = (
+    0.04,
+    0.2,
+)  # the probability of p, b or m at which the lips begin to shut, and are shut
 
 # A typical sound of each viseme in these measures, for models that give no phone probabilities.
 _POSE_MEASURES = ("gap", "jaw", "pout", "tuck", "tip", "tip_forward", "body_forward", "dorsum")

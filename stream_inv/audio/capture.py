@@ -82,7 +82,9 @@ def _work(command: str, name: str = "", channel: str = "0") -> None:
     try:
         import sounddevice
     except OSError:
-        missing = "a microphone needs PortAudio: install libportaudio2 (Debian, Ubuntu) or portaudio"
+        missing = (
+            "a microphone needs PortAudio: install libportaudio2 (Debian, Ubuntu) or portaudio"
+        )
         return _messages.put(["error", missing])
     try:
         if command == "list":

@@ -1,5 +1,6 @@
 """Audio files, known by their content and read in blocks."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -77,7 +78,7 @@ class AudioFile:
             self.rate, self._channels, self._blocks = form.rate, form.channels, read_pcm(file, form)
             return
         try:
-            file.raw.seek(0)
+            os.lseek(file.fileno(), 0, os.SEEK_SET)
             sound = self._opened.enter_context(soundfile.SoundFile(file.fileno(), closefd=False))
         except soundfile.LibsndfileError:
             raise InputError(_why_unreadable(start)) from None

@@ -3,8 +3,8 @@
 import numpy as np
 
 from stream_inv.arrays import Array, sliding
+from stream_inv.audio.pcm import RATE
 from stream_inv.audio.resampler import Resampler
-from stream_inv.features.mfcc import RATE
 
 
 class Framer:

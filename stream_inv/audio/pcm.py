@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from stream_inv.arrays import Array
 from stream_inv.errors import InputError
 
+RATE = 16_000  # every model listens at this rate
 MAX_CHANNELS = 64
 _LOUDEST = 1e5  # room for floats on a 16-bit scale; anything larger is a fault
 

@@ -7,8 +7,8 @@ from numbers import Real
 import numpy as np
 
 from stream_inv.arrays import Array, sliding
+from stream_inv.audio.pcm import RATE
 from stream_inv.errors import InputError
-from stream_inv.features.mfcc import RATE
 
 LOWEST_RATE, HIGHEST_RATE = 8_000, 192_000
 _MOST_PHASES = 640  # exact for every usual rate; others round to 1/1280 of a sample

@@ -16,7 +16,6 @@ from stream_inv.audio.pcm import check_channel, choose_channel
 from stream_inv.audio.pcm_stream import PcmFormat, is_wav, read_pcm, read_wav_header
 from stream_inv.errors import InputError
 
-
 DEMO_CLIP = Path(__file__).with_name("demo.flac")
 
 
@@ -110,7 +109,9 @@ class Pipe:
                 continue
             if block is None:
                 break
-            yield Block(choose_channel(block, self._channel), self.rate, position, time.perf_counter())
+            yield Block(
+                choose_channel(block, self._channel), self.rate, position, time.perf_counter()
+            )
             position += len(block)
         if not position:
             raise InputError("standard input holds no audio")

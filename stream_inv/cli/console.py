@@ -12,7 +12,9 @@ def fail(message: str) -> int:
 
 def say(text: str) -> None:
     """One line on standard error. Control characters in file names are shown, not obeyed."""
-    print("".join(c if c.isprintable() else repr(c)[1:-1] for c in text), file=sys.stderr, flush=True)
+    print(
+        "".join(c if c.isprintable() else repr(c)[1:-1] for c in text), file=sys.stderr, flush=True
+    )
 
 
 def stop_on_signal() -> Event:

@@ -53,7 +53,9 @@ def evaluate(options: Namespace) -> None:
     given = None if options.folds else inverter_maker(options)().model
     corpus = corpus_from(options)
     if given:
-        steady = remove_drift(corpus, range(len(corpus.utterances))) if recipe.remove_drift else corpus
+        steady = (
+            remove_drift(corpus, range(len(corpus.utterances))) if recipe.remove_drift else corpus
+        )
         trials = iter([(given, steady, steady)])
     else:
         trials = evaluation.cross_validate(corpus, recipe, options.folds, options.group)
@@ -107,7 +109,9 @@ def corpus_from(options: Namespace) -> Corpus:
 
 
 def _inverter(model: Model, options: Namespace, lag: float | str | None) -> Inverter:
-    return Inverter(model=model, method=options.method, lag_ms=lag, exact_search=options.exact_search)
+    return Inverter(
+        model=model, method=options.method, lag_ms=lag, exact_search=options.exact_search
+    )
 
 
 def _lags(model: Model) -> list[float]:

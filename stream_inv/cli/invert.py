@@ -11,7 +11,9 @@ from stream_inv.offline.batch import Worker, plan, run_jobs
 def invert(options: Namespace) -> int:
     make_inverter = inverter_maker(options, default_lag="full")
     shapes = blendshapes(options, make_inverter()) if options.shapes else None
-    jobs = plan(options.audio, options.output, options.format, [options.model] if options.model else [])
+    jobs = plan(
+        options.audio, options.output, options.format, [options.model] if options.model else []
+    )
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     worker = Worker(make_inverter, shapes, options.channel)
     failures = sum(map(fail, run_jobs(worker, jobs, options.jobs or cores or 1)))

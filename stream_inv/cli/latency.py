@@ -50,7 +50,11 @@ def latency(options: Namespace) -> int:
         "missed_deadlines": int(np.sum(parts["total"] > deadline)) + lost,
         "parts_ms": {
             name.replace(" ", "_"): dict(
-                zip(("p50", "p99", "max"), np.percentile(values, [50, 99, 100]).round(3), strict=True)
+                zip(
+                    ("p50", "p99", "max"),
+                    np.percentile(values, [50, 99, 100]).round(3),
+                    strict=True,
+                )
             )
             for name, values in parts.items()
         },
@@ -65,9 +69,13 @@ def latency(options: Namespace) -> int:
 
 
 def _engine_arguments(options: Namespace, scratch: Path) -> list[str]:
-    given = {name: getattr(options, name) for name in "device input channel model method lag".split()}
+    given = {
+        name: getattr(options, name) for name in "device input channel model method lag".split()
+    }
     if not (options.device or options.input):  # the demo's speech, at a microphone's usual rate
-        speech = np.resize(read_audio(DEMO_CLIP).repeat(3), int(48_000 * min(options.seconds, 3600)))
+        speech = np.resize(
+            read_audio(DEMO_CLIP).repeat(3), int(48_000 * min(options.seconds, 3600))
+        )
         given["input"] = scratch / "speech.wav"
         soundfile.write(given["input"], speech, 48_000)
     given["stall"] = options.inject
@@ -79,11 +87,15 @@ def _table(report: dict[str, Any]) -> str:
     lines = [f"{report['frames']} frames of {report['source']} at {report['sample_rate']} Hz", ""]
     lines.append(f"{'ms':22}{'p50':>8}{'p99':>8}{'max':>8}")
     for name, figures in report["parts_ms"].items():
-        lines.append(f"{name.replace('_', ' '):22}" + "".join(f"{v:8.2f}" for v in figures.values()))
+        lines.append(
+            f"{name.replace('_', ' '):22}" + "".join(f"{v:8.2f}" for v in figures.values())
+        )
     lines += [
         "",
-        f"missed deadlines: {report['missed_deadlines']} (lost, or later than {report['deadline_ms']:g} ms)",
-        f"look-ahead: {report['delay_ms']:g} ms stated, {report['measured_look_ahead_ms']:.2f} ms by experiment",
+        "missed deadlines: {missed_deadlines} (lost, or later than {deadline_ms:g} ms)\n"
+        "look-ahead: {delay_ms:g} ms stated, {measured_look_ahead_ms:.2f} ms by experiment".format(
+            **report
+        ),
     ]
     if stated := report.get("device_stated_latency_ms"):
         lines.append(

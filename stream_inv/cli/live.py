@@ -33,7 +33,9 @@ class StatusLine(Display):
     def status(self, status: Status, frames: Frames | None) -> None:
         meter = "#" * round(min(max(status.level_db + 60, 0), 60) / 3)
         delay = "-" if status.delay_ms is None else f"{status.delay_ms:.1f} ms"
-        self._text = f"level {status.level_db:4.0f} dB [{meter:20}]  delay {delay}  drops {status.drops}"
+        self._text = (
+            f"level {status.level_db:4.0f} dB [{meter:20}]  delay {delay}  drops {status.drops}"
+        )
         self._draw(self._text + ("" if status.state == "running" else f"  {status.state}"))
 
     def close(self) -> None:
@@ -51,21 +53,29 @@ def live(options: Namespace) -> None:
     shapes = blendshapes(options, make_inverter())
     targets: list[tuple[str, Encode]] = []
     if options.vmc:
-        targets.append((options.vmc, Vmc(tuple(options.vmc_names.lower().replace(",", " ").split()))))
+        targets.append(
+            (options.vmc, Vmc(tuple(options.vmc_names.lower().replace(",", " ").split())))
+        )
     if options.livelink:
         targets.append((options.livelink, LiveLink(options.subject, options.fps)))
     with ExitStack() as stack:
-        publisher = stack.enter_context(Publisher(options.bind, Access(options.key, options.insecure)))
+        publisher = stack.enter_context(
+            Publisher(options.bind, Access(options.key, options.insecure))
+        )
         senders = stack.enter_context(Senders(shapes, targets, options.fps))
         source = stack.enter_context(closing(_source(options)))
         stop, line = stop_on_signal(), stack.enter_context(closing(StatusLine()))
-        session = Session(source, make_inverter, publisher, shapes, senders, line, stamps=options.stamps)
-        delay = session.inverter.delay_ms
-        say(f"publishing {source.name} ({source.rate} Hz) on {publisher.endpoint}, delay {delay:g} ms")
+        session = Session(
+            source, make_inverter, publisher, shapes, senders, line, stamps=options.stamps
+        )
+        heard, delay = f"{source.name} ({source.rate} Hz)", session.inverter.delay_ms
+        say(f"publishing {heard} on {publisher.endpoint}, delay {delay:g} ms")
         if options.view:
             from stream_inv.view.server import ViewServer
 
-            view = stack.enter_context(ViewServer(publisher.endpoint, options.port, key=options.key))
+            view = stack.enter_context(
+                ViewServer(publisher.endpoint, options.port, key=options.key)
+            )
             say(f"the view is at {view.url}")
             if not options.no_browser and view.open_browser() and options.input:
                 session.wait_for_subscriber(stop, timeout=10)

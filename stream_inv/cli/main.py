@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from stream_inv.cli.console import fail
-from stream_inv.cli.parser import build_parser
 from stream_inv.errors import InputError
 
 
@@ -17,6 +16,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         os.environ.setdefault(f"{library}_THREADS", "1")
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
+        from stream_inv.cli.parser import build_parser  # only now, as it loads NumPy
+
         options = build_parser().parse_args(arguments)
         command = getattr(import_module(f"stream_inv.cli.{options.module}"), options.command)
         status = command(options)
@@ -29,5 +30,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except InputError as error:
         status = fail(str(error))
     except OSError as error:
-        status = fail(": ".join(str(part) for part in (error.filename, error.strerror or error) if part))
+        status = fail(
+            ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
+        )
     sys.exit(status)

@@ -1,4 +1,4 @@
-"""Every command and option. It loads nothing heavy, so that help and mistakes come at once."""
+"""Every command and option."""
 
 import argparse
 import math
@@ -7,11 +7,14 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from stream_inv import __version__
+from stream_inv.audio.pcm import MAX_CHANNELS
+from stream_inv.audio.pcm_stream import ENCODINGS
+from stream_inv.corpus.formats.table import MILLIMETRES
+from stream_inv.estimators.neighbours import MOST_NEIGHBOURS, REGRESSIONS
+from stream_inv.model.parameters import METHODS
+from stream_inv.offline.tables import FORMATS
 from stream_inv.training.recipe import RECIPES
 from stream_inv.transport.wire import FRAMES_ENDPOINT, INGEST_ENDPOINT, MAIN_STREAM
-
-_FORMATS = ("csv", "npy", "npz", "mat", "est")
-_ENCODINGS = ("s16le", "s24le", "s32le", "f32le", "f64le", "u8", "alaw", "mulaw")
 
 
 class Parser(argparse.ArgumentParser):
@@ -39,15 +42,15 @@ def build_parser() -> Parser:
     add("--wait-for-subscriber", action="store_true", help="start when someone listens")
     add("--view", action="store_true", help="open the browser view")
     add("--rate", type=int, metavar="HZ", help="of raw PCM on standard input")
-    add("--encoding", choices=_ENCODINGS, default="s16le", help="of raw PCM (default: s16le)")
-    add("--channels", type=_number(int, 1, 64), default=1, metavar="N", help="of raw PCM")
+    add("--encoding", choices=ENCODINGS, default="s16le", help="of raw PCM (default: s16le)")
+    add("--channels", type=_number(int, 1, MAX_CHANNELS), default=1, metavar="N", help="of raw PCM")
     add("--stamps", action="store_true", help="add each frame's timing, as latency does")
     add("--stall", type=_number(float, 0, 1000), default=0, help=argparse.SUPPRESS)
 
     command("devices", "live", "list the microphones")
 
     add = command("listen", "subscribe", "print or record what is published", _subscribing)
-    add("-o", "--output", type=Path, metavar="FILE", help=f"record to .{', .'.join(_FORMATS)}")
+    add("-o", "--output", type=Path, metavar="FILE", help=f"record to .{', .'.join(FORMATS)}")
     add("--latest", action="store_true", help="skip frames rather than fall behind")
     add("--frames", type=_number(int, 1), metavar="N", help="stop after this many")
 
@@ -55,12 +58,21 @@ def build_parser() -> Parser:
 
     add = command("invert", "invert", "invert audio files", _model, _channel, _shapes)
     add("audio", nargs="+", type=Path, metavar="AUDIO", help="files, or folders of them")
-    add("-o", "--output", type=Path, required=True, metavar="OUT", help="a file, or a folder for many")
-    add("--format", choices=_FORMATS, help="default: OUT's ending, or csv")
+    add(
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="OUT",
+        help="a file, or a folder for many",
+    )
+    add("--format", choices=FORMATS, help="default: OUT's ending, or csv")
     add("--shapes", action="store_true", help="add a column for each blendshape")
     add("--jobs", type=_number(int, 1), metavar="N", help="processes (default: one a core)")
 
-    add = command("train", "corpus", "train a model on your own recordings", add_corpus_options, _recipe)
+    add = command(
+        "train", "corpus", "train a model on your own recordings", add_corpus_options, _recipe
+    )
     add("-o", "--output", type=Path, required=True, metavar="MODEL")
 
     summary = "score a model, or cross-validate a recipe"
@@ -78,7 +90,13 @@ def build_parser() -> Parser:
     add = command("serve", "serve", "invert many clients' streams", _model, _publishing, _shapes)
     add("--ingest", default=INGEST_ENDPOINT, metavar="ENDPOINT", help="where clients send audio")
     add("--max-streams", type=_number(int, 1), default=256, metavar="N", help="default: 256")
-    add("--idle", type=_number(float, 0.1), default=30, metavar="S", help="end a silent stream after")
+    add(
+        "--idle",
+        type=_number(float, 0.1),
+        default=30,
+        metavar="S",
+        help="end a silent stream after",
+    )
 
     add = command("keygen", "serve", "make a key for streams that leave this machine")
     add("file", type=Path, metavar="FILE")
@@ -95,13 +113,18 @@ def build_parser() -> Parser:
 def _model(parser: Parser) -> None:
     add = parser.add_argument_group("model").add_argument
     add("--model", type=Path, metavar="FILE", help="default: the built-in model")
-    add("--method", type=str.lower, choices=("kalman", "knn", "fusion"), help="default: the model's best")
+    add(
+        "--method",
+        type=str.lower,
+        choices=METHODS,
+        help="default: the model's best",
+    )
     add("--lag", type=_lag, metavar="MS|full", help="look-ahead (default: 10; full for invert)")
     add("--exact-search", action="store_true", help="exact nearest neighbours, which is slow")
 
 
 def _channel(parser: argparse.ArgumentParser) -> None:
-    channel = _number(int, 1, 64)
+    channel = _number(int, 1, MAX_CHANNELS)
     parser.add_argument("--channel", type=channel, metavar="N", help="from 1 (default: a mix)")
 
 
@@ -144,7 +167,12 @@ def _shapes(parser: Parser) -> None:
 def _engines(parser: Parser) -> None:
     add = parser.add_argument_group("animation engines").add_argument
     add("--vmc", metavar="HOST:PORT", help="send VMC, as to 127.0.0.1:39539")
-    add("--vmc-names", default="vrm0,arkit", metavar="SETS", help="also vrm1, arkit-camel, visemes, tongue")
+    add(
+        "--vmc-names",
+        default="vrm0,arkit",
+        metavar="SETS",
+        help="also vrm1, arkit-camel, visemes, tongue",
+    )
     add("--livelink", metavar="HOST:PORT", help="send Live Link Face, as to 127.0.0.1:11111")
     add("--subject", default="stream-inv", metavar="NAME", help="the Live Link subject")
     add("--fps", type=_number(int, 1, 100), default=60, metavar="N", help="updates a second (60)")
@@ -156,7 +184,7 @@ def add_corpus_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("corpus").add_argument
     add("--sensors", metavar="NAME=N,...", help="which sensor is which, as in tongue_tip=7,jaw=4")
     add("--axes", metavar="X,Y,Z", help="where the files' axes point, as in forward,left,up")
-    add("--units", choices=("mm", "cm", "m", "0.01mm"))
+    add("--units", choices=MILLIMETRES)
     add("--exclude-silence", action="store_true", help="by the .lab or TextGrid labels")
     add("--remove-drift", action="store_true", help="take out slow drift across recordings")
     add("--group", metavar="REGEX", help="names that match alike are repeats of one sentence")
@@ -166,8 +194,13 @@ def _recipe(parser: Parser) -> None:
     add = parser.add_argument_group("recipe").add_argument
     add("--recipe", type=str.lower, choices=RECIPES, help="default: the product's best")
     add("--alpha", type=_number(float, 0, 1000), help="glds-map (default: chosen on held-out data)")
-    add("--regression", choices=("average", "weighted", "polynomial"), help="local-regression")
-    add("--neighbours", type=_number(int, 1, 200), metavar="K", help="default: learned, up to 20")
+    add("--regression", choices=REGRESSIONS, help="local-regression")
+    add(
+        "--neighbours",
+        type=_number(int, 1, MOST_NEIGHBOURS),
+        metavar="K",
+        help="default: learned, up to 20",
+    )
     add("--hop", type=_number(int, 5, 25), metavar="MS", help="default: the paper's")
 
 

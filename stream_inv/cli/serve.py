@@ -13,7 +13,7 @@ from stream_inv.transport.sockets import Access, write_key
 def serve(options: Namespace) -> None:
     make_inverter, access = inverter_maker(options), Access(options.key, options.insecure)
     shapes, stop = blendshapes(options, make_inverter()), stop_on_signal()
-    with Publisher(options.bind, access) as publisher:
+    with Publisher(options.bind, access, batched=True) as publisher:
         limits = {"most_streams": options.max_streams, "idle_s": options.idle}
         server = Server(publisher, options.ingest, access, make_inverter, shapes, **limits)
         say(f"taking audio on {server.endpoint} and publishing on {publisher.endpoint}")

@@ -38,7 +38,13 @@ def download_mocha(speaker: str, folder: Path, url: str, show: Callable[[str], N
             show("".join(letter for letter in text if letter.isprintable() or letter in "\n\t"))
             with urllib.request.urlopen(f"{base}/{ARCHIVES[speaker]}", timeout=30) as response:
                 count = _unpack(response, staging)
-        except (OSError, EOFError, tarfile.TarError, zlib.error, http.client.HTTPException) as error:
+        except (
+            OSError,
+            EOFError,
+            tarfile.TarError,
+            zlib.error,
+            http.client.HTTPException,
+        ) as error:
             raise InputError(f"cannot download {speaker} from {base}: {error}") from None
         (staging / _LICENCE).write_bytes(licence)
         if folder.exists():

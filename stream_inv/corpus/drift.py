@@ -17,5 +17,7 @@ def remove_drift(corpus: Corpus, training: Sequence[int]) -> Corpus:
     for index, utterance in enumerate(corpus.utterances):
         distances = ((np.asarray(training) - index) / _WIDTH) ** 2
         drift = np.average(means, axis=0, weights=np.exp((distances.min() - distances) / 2))
-        steadied.append(replace(utterance, position=utterance.position - drift + means.mean(axis=0)))
+        steadied.append(
+            replace(utterance, position=utterance.position - drift + means.mean(axis=0))
+        )
     return Corpus(corpus.channels, steadied)

@@ -12,7 +12,7 @@ import numpy as np
 from stream_inv.anatomy import CHANNELS
 from stream_inv.arrays import Array
 from stream_inv.audio.files import AUDIO_SUFFIXES, read_audio
-from stream_inv.audio.pcm import to_mono
+from stream_inv.audio.pcm import RATE, to_mono
 from stream_inv.audio.resampler import check_rate, resample
 from stream_inv.corpus.formats.carstens import read_carstens
 from stream_inv.corpus.formats.est import read_est
@@ -24,7 +24,6 @@ from stream_inv.corpus.labels import LABEL_SUFFIXES, read_labels, speech_only
 from stream_inv.corpus.layout import Layout, check_anatomy
 from stream_inv.corpus.utterance import Corpus, Utterance
 from stream_inv.errors import InputError
-from stream_inv.features.mfcc import RATE
 from stream_inv.files import visible_files
 from stream_inv.progress import progress
 
@@ -163,7 +162,9 @@ def _harmonise(utterances: list[Utterance], leave_out: Callable[[str], None]) ->
     kept = np.flatnonzero(alive.mean(axis=0) > 0.5)
     for index in np.setdiff1d(np.flatnonzero(alive.any(axis=0)), kept):
         leave_out(f"{CHANNELS[index]}: it works in only {alive[:, index].sum()} recordings")
-    for index in np.flatnonzero(~alive.any(axis=0) & np.isfinite(utterances[0].position).any(axis=0)):
+    for index in np.flatnonzero(
+        ~alive.any(axis=0) & np.isfinite(utterances[0].position).any(axis=0)
+    ):
         leave_out(f"{CHANNELS[index]}: it never moves")
     channels, complete = tuple(CHANNELS[index] for index in kept), []
     for utterance, has in zip(utterances, alive[:, kept], strict=True):
@@ -176,7 +177,9 @@ def _harmonise(utterances: list[Utterance], leave_out: Callable[[str], None]) ->
 
     middles = np.array([np.nanmedian(utterance.position, axis=0) for utterance in complete])
     middle = np.median(middles, axis=0)
-    spreads = [np.nanmedian(np.abs(u.position - m), axis=0) for u, m in zip(complete, middles, strict=True)]
+    spreads = [
+        np.nanmedian(np.abs(u.position - m), axis=0) for u, m in zip(complete, middles, strict=True)
+    ]
     check_anatomy(dict(zip(channels, middle, strict=True)), 1.5 * np.median(spreads, axis=0).max())
     usable = []
     for utterance in complete:

@@ -25,7 +25,7 @@ class Layout:
 
     @classmethod
     def parse(cls, sensors: str | None, axes: str | None, units: str | None) -> "Layout":
-        named = {}
+        named: dict[str, str] = {}
         for pair in filter(str.strip, (sensors or "").split(",")):
             name, _, sensor = pair.partition("=")
             known, sensor = articulator(name), _sensor_key(sensor)

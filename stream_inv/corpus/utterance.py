@@ -5,9 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from stream_inv.arrays import Array
+from stream_inv.arrays import Array, known_rows
+from stream_inv.audio.pcm import RATE
 from stream_inv.corpus.formats.table import Intervals
-from stream_inv.features.mfcc import RATE
 
 _LONGEST_BRIDGE = 0.05  # seconds: a shorter dropout is interpolated, a longer one left out
 
@@ -32,7 +32,7 @@ class Utterance:
 
         instants = np.arange(1 + len(self.samples) // hop) * hop / RATE
         frames = np.full((len(instants), self.position.shape[1]), np.nan)
-        known = np.isfinite(self.position).all(axis=1)
+        known = known_rows(self.position)
         time, position = self.time[known], self.position[known]
         if len(time) < 2:
             return frames

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream_inv.arrays import Affine, Array, require
+from stream_inv.arrays import Affine, Array, known_rows, require
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ def fit_linear_system(position: Array, observed: Array, alpha: float | None = No
 
     Both arrays are (frames, dims). A NaN position leaves its frame out and ends an utterance.
     """
-    known = np.isfinite(position).all(axis=1)
+    known = known_rows(position)
     mean = position[known].mean(axis=0)
     track = position - mean  # the prior pulls towards zero, which must be the average position
     previous, following = track[:-1][known[:-1] & known[1:]], track[1:][known[:-1] & known[1:]]

@@ -1,6 +1,7 @@
 """Nearest-neighbour search on faiss: an inverted file, or exact."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -17,11 +18,14 @@ class Search:
 
         # Scanning is bound by memory, so cells hold half-precision keys, padded to whole vectors.
         self._keys, self._dims = keys, -(-keys.shape[1] // 16) * 16
-        self._index, self._partial = faiss.IndexFlatL2(self._dims), cells is not None
+        self._index: Any = faiss.IndexFlatL2(self._dims)
+        self._partial = cells is not None
         if cells is not None:
             self._index.add(self._padded(cells))
             half, metric = faiss.ScalarQuantizer.QT_fp16, faiss.METRIC_L2
-            self._index = faiss.IndexIVFScalarQuantizer(self._index, self._dims, len(cells), half, metric, False)
+            self._index = faiss.IndexIVFScalarQuantizer(
+                self._index, self._dims, len(cells), half, metric, False
+            )
             self._index.train(self._padded(cells))
             self.probe(probes)
         self._index.add(self._padded(keys))
@@ -60,7 +64,7 @@ def find_cells(keys: Array) -> Array:
         keys.shape[1], count, niter=8, seed=0, min_points_per_centroid=1, max_points_per_centroid=40
     )
     means.train(keys)
-    return means.centroids
+    return np.asarray(means.centroids)
 
 
 def tuned_search(keys: Array, cells: Array, queries: Array, k: int) -> tuple[Search, int]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from stream_inv.arrays import Array, require
-from stream_inv.estimators.network import Network
 from stream_inv.features.level import NO_PEAK, relative_level
+from stream_inv.network import Network
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,10 @@ class Trends:
 
     def __call__(self, cepstra: Array, memory: list[Array]) -> tuple[Array, list[Array]]:
         streams, rates = cepstra.shape[1], self.rates.repeat(self.smoothed)
-        peak, last = memory or (np.full((1, streams, 1), NO_PEAK), np.zeros((1, streams, len(rates))))
+        peak, last = memory or (
+            np.full((1, streams, 1), NO_PEAK),
+            np.zeros((1, streams, len(rates))),
+        )
         rows = cepstra - self.centre
         level, peak = relative_level(cepstra[..., :1], peak)
         rows[..., :1] = level - self.centre[0]
@@ -46,7 +49,7 @@ class Trends:
 
 @dataclass(frozen=True, eq=False)
 class Adapter:
-    """Appends to the encoder's features the mean of several networks' positions, one set a lag."""
+    """The mean of several networks' standardised positions, one set for each lag."""
 
     trends: Trends
     members: tuple[Network, ...]
@@ -54,8 +57,9 @@ class Adapter:
     def __post_init__(self) -> None:
         require(len({member.shape for member in self.members}) == 1, "adapter")
 
-    def __call__(self, cepstra: Array, encoded: Array, memory: list[Array]) -> tuple[Array, list[Array]]:
+    def __call__(
+        self, cepstra: Array, encoded: Array, memory: list[Array]
+    ) -> tuple[Array, list[Array]]:
         trends, memory = self.trends(cepstra, memory)
         inputs = np.concatenate((encoded, trends), axis=2)
-        position = sum(member(inputs) for member in self.members) / len(self.members)
-        return np.concatenate((encoded, position), axis=2), memory
+        return np.mean([member(inputs) for member in self.members], axis=0), memory

@@ -50,6 +50,7 @@ class Encoder:
 
     def __post_init__(self) -> None:
         widths = {self.second.outputs, self.top.inputs, *(len(m.recurrent) for m in self.memories)}
+        require(self.memories, "encoder")
         require(len(widths) == 1 and self.first.outputs == self.second.inputs, "encoder")
         layers = [self.first, self.second, self.top, *(m.incoming for m in self.memories)]
         arrays = [layer.weights for layer in layers] + [m.recurrent for m in self.memories]
@@ -59,8 +60,18 @@ class Encoder:
     def outputs(self) -> int:
         return self.top.outputs
 
-    def __call__(self, cepstra: Array, memory: list[Array]) -> tuple[Array, list[Array]]:
-        """(frames, streams, outputs) from cepstra. The memory starts empty."""
+    @property
+    def layer_sizes(self) -> list[int]:
+        """Of the `deep` features: the top layer, the first layer, and the first LSTM."""
+        return [self.top.outputs, self.first.outputs, self.top.inputs]
+
+    def __call__(
+        self, cepstra: Array, memory: list[Array], deep: bool = False
+    ) -> tuple[Array, list[Array]]:
+        """(frames, streams, outputs) from cepstra. The memory starts empty.
+
+        `deep` appends two early layers, which still hold what is particular to the speaker.
+        """
         before, peak, *states = memory or self._blank_memory(cepstra.shape[1])
         rows = cepstra.astype(np.float32)
         rows[..., :1], peak = relative_level(cepstra[..., :1], peak)
@@ -68,12 +79,15 @@ class Encoder:
         memory = [rows[-self.context :], peak]
         first = self.first(stack_history(rows[1:], self.context))
         rows = self.second(np.maximum(first, _ZERO, out=first))
+        early = [first]
         for layer, lstm in enumerate(self.memories):
             outputs, cell = lstm(rows, *states[2 * layer : 2 * layer + 2])
             memory += outputs[-1:], cell
+            early.append(outputs)
             rows += outputs
         top = self.top(rows)
-        return np.maximum(top, _ZERO, out=top), memory
+        np.maximum(top, _ZERO, out=top)
+        return np.concatenate((top, *early[:2]), axis=2) if deep else top, memory
 
     def _blank_memory(self, streams: int) -> list[Array]:
         blank = np.zeros((1, streams, self.top.inputs), np.float32)

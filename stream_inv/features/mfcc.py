@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from stream_inv.arrays import Array, require
+from stream_inv.audio.pcm import RATE
 
-RATE = 16_000  # every model listens at this rate
 _POWER_FLOOR = np.array(1e-10)
 
 

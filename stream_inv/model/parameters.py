@@ -5,14 +5,17 @@ The field names are the file format's (see `storage`), so a change here needs a 
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from stream_inv.anatomy import CHANNELS, PHONES
 from stream_inv.arrays import Affine, Array, require
+from stream_inv.audio.pcm import RATE
 from stream_inv.estimators.linear_system import LinearSystem
 from stream_inv.estimators.neighbours import Neighbours
 from stream_inv.features.adapter import Adapter
 from stream_inv.features.deltas import REACH, with_deltas
 from stream_inv.features.encoder import Encoder
-from stream_inv.features.mfcc import RATE, Mfcc
+from stream_inv.features.mfcc import Mfcc
 
 METHODS = ("kalman", "knn", "fusion")
 
@@ -75,7 +78,8 @@ class Model:
             features = self.encoder.outputs
         if self.adapter:
             inputs, outputs = self.adapter.members[0].shape
-            require(self.encoder and inputs == features + self.adapter.trends.outputs, "adapter")
+            deep = inputs - self.adapter.trends.outputs
+            require(self.encoder and deep == sum(self.encoder.layer_sizes), "adapter")
             require(len(self.adapter.trends.centre) == self.mfcc.coefficients, "adapter")
             features += outputs
         lags = [readout.lag for readout in self.readouts]
@@ -98,9 +102,11 @@ class Model:
             return cepstra, memory
         if not self.adapter:
             return self.encoder(cepstra, memory)
-        encoded, remembered = self.encoder(cepstra, memory[2:])
-        rows, trends = self.adapter(cepstra, encoded, memory[:2])
-        return rows, trends + remembered
+        encoded, remembered = self.encoder(cepstra, memory[2:], deep=True)
+        position, trends = self.adapter(cepstra, encoded, memory[:2])
+        return np.concatenate(
+            (encoded[..., : self.encoder.outputs], position), axis=2
+        ), trends + remembered
 
     @property
     def nominal(self) -> bool:

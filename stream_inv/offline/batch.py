@@ -40,7 +40,10 @@ class Worker:
         try:
             with AudioFile(job.audio, self.channel) as audio:
                 inverter = self.make_inverter(audio.rate)
-                names = [*frame_columns(inverter.channels), *(self.shapes.names if self.shapes else ())]
+                names = [
+                    *frame_columns(inverter.channels),
+                    *(self.shapes.names if self.shapes else ()),
+                ]
                 write_table(job.output, job.kind, names, self._rows(audio, inverter, show_progress))
         except InputError as error:
             return str(error)
@@ -61,7 +64,9 @@ class Worker:
         return np.column_stack([frames.time, frames.position, frames.std, frames.speech, *shapes])
 
 
-def plan(inputs: Sequence[Path], output: Path, chosen: str | None, keep: Sequence[Path]) -> list[Job]:
+def plan(
+    inputs: Sequence[Path], output: Path, chosen: str | None, keep: Sequence[Path]
+) -> list[Job]:
     """One file goes to the file `output`; more go into that folder, as they lie in theirs."""
     if len(inputs) == 1 and not inputs[0].is_dir() and not output.is_dir():
         jobs = [Job(inputs[0], output, format_of(output, chosen))]
@@ -75,9 +80,13 @@ def plan(inputs: Sequence[Path], output: Path, chosen: str | None, keep: Sequenc
                 files = [f for f in visible_files(path) if f.suffix.lower() in AUDIO_SUFFIXES]
             if not files:
                 raise InputError(f"{path} holds no audio file")
-            found |= {file: file.relative_to(path if path.is_dir() else path.parent) for file in files}
+            found |= {
+                file: file.relative_to(path if path.is_dir() else path.parent) for file in files
+            }
         kind = chosen or "csv"
-        jobs = [Job(file, output / name.with_suffix(f".{kind}"), kind) for file, name in found.items()]
+        jobs = [
+            Job(file, output / name.with_suffix(f".{kind}"), kind) for file, name in found.items()
+        ]
     claimed: dict[str, Path] = {}
     for job in jobs:
         if (first := claimed.setdefault(str(job.output).casefold(), job.audio)) != job.audio:
@@ -104,10 +113,18 @@ def run_jobs(worker: Worker, jobs: Sequence[Job], processes: int) -> Iterator[st
 
 def _protect_track(job: Job) -> None:
     """In a corpus, the file beside the audio with its name is a measurement, not our output."""
-    if job.output.is_file() and job.output.with_suffix("").resolve() == job.audio.with_suffix("").resolve():
+    if (
+        job.output.is_file()
+        and job.output.with_suffix("").resolve() == job.audio.with_suffix("").resolve()
+    ):
         with job.output.open("rb") as file:
             start = file.read(4096)
-        ours = b"_std" in start or job.kind in ("npy", "npz") or job.kind == "mat" and start[20:24] == b"time"
+        ours = (
+            b"_std" in start
+            or job.kind in ("npy", "npz")
+            or job.kind == "mat"
+            and start[20:24] == b"time"
+        )
         if not ours:
             raise InputError(f"{job.output} looks like measured data; choose another output")
 

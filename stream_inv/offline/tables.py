@@ -52,7 +52,9 @@ class _Spool:
 
     def __init__(self, file: IO[bytes], width: int, blocks: Iterable[Array]) -> None:
         self._file, self._width = file, width
-        self.rows = sum(file.write(block.astype("<f8").tobytes()) for block in blocks) // (8 * width)
+        self.rows = sum(file.write(block.astype("<f8").tobytes()) for block in blocks) // (
+            8 * width
+        )
 
     def __iter__(self) -> Iterator[Array]:
         self._file.seek(0)
@@ -64,7 +66,9 @@ class _Spool:
 
 
 def _npy_header(file: IO[bytes], kind: object, rows: int) -> None:
-    np.lib.format.write_array_header_1_0(file, {"descr": kind, "fortran_order": False, "shape": (rows,)})
+    np.lib.format.write_array_header_1_0(
+        file, {"descr": kind, "fortran_order": False, "shape": (rows,)}
+    )
 
 
 def _write_npy(file: IO[bytes], names: Sequence[str], spool: _Spool) -> None:

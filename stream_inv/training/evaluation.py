@@ -81,7 +81,7 @@ def shared_channels(model: Model, corpus: Corpus) -> list[str]:
 
 
 def run(inverter: Inverter, corpus: Corpus, training: Corpus | None = None) -> list[Outcome]:
-    """The shared channels' outcomes. The baseline is `training`'s mean, or else the corpus's own."""
+    """The shared channels' outcomes. The baseline is `training`'s mean, or else the corpus's."""
     shared = shared_channels(inverter.model, corpus)
     measured = [corpus.channels.index(name) for name in shared]
     estimated = [inverter.channels.index(name) for name in shared]
@@ -90,7 +90,9 @@ def run(inverter: Inverter, corpus: Corpus, training: Corpus | None = None) -> l
     for utterance in progress(corpus.utterances, "scoring"):
         truth = utterance.frames(inverter.model.mfcc.hop)[:, measured]
         frames = inverter.invert(utterance.samples)
-        position, std = (values[: len(truth), estimated] for values in (frames.position, frames.std))
+        position, std = (
+            values[: len(truth), estimated] for values in (frames.position, frames.std)
+        )
         outcomes.append(Outcome(utterance.name, truth, position, std, mean))
     return outcomes
 

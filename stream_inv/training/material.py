@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream_inv.arrays import Array
+from stream_inv.arrays import Array, known_rows
 from stream_inv.audio.framer import Framer
+from stream_inv.audio.pcm import RATE
 from stream_inv.corpus.utterance import Utterance
 from stream_inv.errors import InputError
-from stream_inv.features.mfcc import RATE, Mfcc
+from stream_inv.features.mfcc import Mfcc
 
 INNER_FOLDS = 4
 _FEWEST_FRAMES = 100
@@ -42,7 +43,7 @@ def make_takes(utterances: Sequence[Utterance], groups: Sequence[str], mfcc: Mfc
     their names show it. With too few groups they are runs of frames.
     """
     positions = [utterance.frames(mfcc.hop) for utterance in utterances]
-    usable = [np.isfinite(position).all(axis=1) for position in positions]
+    usable = [known_rows(position) for position in positions]
     total = sum(known.sum() for known in usable)
     if total < _FEWEST_FRAMES:
         raise InputError(f"only {total} frames have both audio and sensors; too few to train on")
@@ -73,7 +74,7 @@ def join(takes: Sequence[Take]) -> Take:
 def rest_and_deviation(takes: Sequence[Take]) -> tuple[Array, Array]:
     """Where the articulators lie in the quietest tenth of the frames, and how far they move."""
     position = np.concatenate([take.position for take in takes])
-    known = np.isfinite(position).all(axis=1)
+    known = known_rows(position)
     position, level = position[known], np.concatenate([t.features[:, 0] for t in takes])[known]
     rest = np.median(position[level <= np.quantile(level, 0.1)], axis=0)
     return rest, np.maximum(position.std(axis=0), 1e-6)

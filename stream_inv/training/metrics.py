@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_inv.arrays import Array
+from stream_inv.arrays import Array, known_rows
 
 NORMAL_90 = 1.645  # standard deviations either side that hold 90% of a normal distribution
 
@@ -36,7 +36,7 @@ def score(outcomes: Sequence[Outcome]) -> dict[str, Array]:
     """Each measure for each channel, over all known frames together."""
     parts = []
     for outcome in outcomes:
-        known = np.isfinite(outcome.truth).all(axis=1)
+        known = known_rows(outcome.truth)
         if known.sum() > 1:
             mean = np.broadcast_to(outcome.mean, outcome.truth.shape)
             parts.append([a[known] for a in (outcome.truth, outcome.estimate, outcome.std, mean)])

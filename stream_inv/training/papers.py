@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from stream_inv.arrays import Affine, Array
+from stream_inv.arrays import Affine, Array, known_rows
 from stream_inv.corpus.utterance import Corpus
 from stream_inv.estimators.linear_system import fit_linear_system
 from stream_inv.features.deltas import REACH, with_deltas
@@ -36,7 +36,7 @@ def train_local_regression(corpus: Corpus, groups: Sequence[str], recipe: Recipe
     mfcc = Mfcc.design(window_ms=25, hop_ms=recipe.hop_ms or 10, coefficients=14)
     takes = make_takes(corpus.utterances, groups, mfcc)
     whole = join([replace(take, features=_with_deltas(take.features)) for take in takes])
-    used = whole.features[np.isfinite(whole.position).all(axis=1)]
+    used = whole.features[known_rows(whole.position)]
     scale = 1 / (used.std(axis=0) + 1e-9)
     standardise = Affine(np.diag(scale), -used.mean(axis=0) * scale)
     tuner = Tuner(replace(whole, features=standardise(whole.features)), [None])

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
+from stream_inv.arrays import known_rows
 from stream_inv.training.metrics import Outcome, score
 
 _TITLES = {
@@ -19,12 +18,16 @@ _TITLES = {
 }
 
 
-def summarise(outcomes: Sequence[Outcome], channels: Sequence[str], nominal: bool) -> dict[str, Any]:
+def summarise(
+    outcomes: Sequence[Outcome], channels: Sequence[str], nominal: bool
+) -> dict[str, Any]:
     """A nominal model's millimetres are not the speaker's, so only its correlations are given."""
-    scores = {k: v for k, v in score(outcomes).items() if not nominal or k.startswith("correlation")}
+    scores = {
+        k: v for k, v in score(outcomes).items() if not nominal or k.startswith("correlation")
+    }
     return {
         "recordings": len(outcomes),
-        "frames": int(sum(np.isfinite(outcome.truth).all(axis=1).sum() for outcome in outcomes)),
+        "frames": int(sum(known_rows(outcome.truth).sum() for outcome in outcomes)),
         "mean": {measure: round(float(values.mean()), 4) for measure, values in scores.items()},
         "channels": {
             name: {measure: round(float(values[index]), 4) for measure, values in scores.items()}
@@ -49,5 +52,7 @@ def as_table(report: dict[str, Any]) -> str:
     if "rmse" in report["mean"]:
         lines.append("mean's: the RMSE of always answering the mean position.")
     else:
-        lines.append("The built-in model's millimetres are not this speaker's, so there is no RMSE.")
+        lines.append(
+            "The built-in model's millimetres are not this speaker's, so there is no RMSE."
+        )
     return "\n".join(lines)

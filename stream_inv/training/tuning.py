@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from stream_inv.arrays import Array
+from stream_inv.arrays import Array, known_rows
 from stream_inv.estimators.gains import Gains
 from stream_inv.estimators.linear_system import LinearSystem, fit_linear_system
 from stream_inv.estimators.mlpg import trajectory_system, with_dynamics
 from stream_inv.estimators.neighbours import Neighbours, gaussian_weights
-from stream_inv.estimators.network import Network, fit_network
 from stream_inv.estimators.search import find_cells, tuned_search
 from stream_inv.estimators.smoother import Smoother
+from stream_inv.network import Network, fit_network
 from stream_inv.training.material import INNER_FOLDS, Take
 from stream_inv.training.metrics import calibrated_std
 
@@ -25,7 +25,7 @@ class Tuner:
     def __init__(self, take: Take, lags: Sequence[int | None], most_held_out: int = 20_000) -> None:
         """Settings are chosen for smoothers with `lags` frames; None is the whole utterance."""
         self._take, self._lags = take, lags
-        self._known = np.isfinite(take.position).all(axis=1)
+        self._known = known_rows(take.position)
         self._fitting = take.fold != INNER_FOLDS - 1
         held_out = np.flatnonzero(~self._fitting)
         runs = np.array_split(held_out, max(1, len(held_out) // _RUN))
@@ -53,7 +53,7 @@ class Tuner:
         self, k: int, regression: str, learn_k: bool = False, most_stored: int | None = None
     ) -> tuple[Neighbours, Array]:
         dynamics = with_dynamics(self._take.position)
-        complete = np.isfinite(dynamics).all(axis=1)
+        complete = known_rows(dynamics)
         stored = np.flatnonzero(complete)
         stored = stored[:: -(-len(stored) // (most_stored or len(stored)))]
         keys, values = (a[stored].astype(np.float32) for a in (self._take.features, dynamics))
@@ -82,12 +82,18 @@ class Tuner:
         if learn_k and k > 1:
             flat = np.inf if regression == "average" else width
             counts = _fit_count_network(queries[scored], errors_by_count(flat))
-        model = Neighbours(keys, values, cells, probes, k, regression, width, counts, np.ones(3 * channels))
+        model = Neighbours(
+            keys, values, cells, probes, k, regression, width, counts, np.ones(3 * channels)
+        )
 
         estimates = model.estimate(queries, distances, found)
-        residual = np.mean((estimates[scored] - truth) ** 2, axis=0) + 1e-6 * truth.var(axis=0) + 1e-12
+        residual = (
+            np.mean((estimates[scored] - truth) ** 2, axis=0) + 1e-6 * truth.var(axis=0) + 1e-12
+        )
         # Position errors last for many frames, so MLPG does better to trust the dynamics more.
-        trials = [residual * np.repeat([1, trust, trust], channels) for trust in (8, 1, 1 / 4, 1 / 16)]
+        trials = [
+            residual * np.repeat([1, trust, trust], channels) for trust in (8, 1, 1 / 4, 1 / 16)
+        ]
         observed, centre = estimates.reshape(*self._runs.shape, -1), self._truth.mean(axis=0)
         paths = [self._smooth(trajectory_system(trial, centre), observed) for trial in trials]
         best = int(np.argmin([self.error(path) for path in paths]))
@@ -117,4 +123,6 @@ def _fit_count_network(queries: Array, errors: Array) -> Network:
     """The paper's 50 hidden units. The errors must be those of neighbours from other utterances."""
     regret = errors - errors[:, -1:]
     regret = (regret / (regret.std() + 1e-12)).astype(np.float32)
-    return fit_network(queries, regret, np.arange(len(regret)), (50,), steps=1500, decay=2, noise=0.3)
+    return fit_network(
+        queries, regret, np.arange(len(regret)), (50,), steps=1500, decay=2, noise=0.3
+    )

@@ -55,7 +55,9 @@ class Client:
         for part in np.split(samples, range(step, len(samples), step)):
             while self._listen(wait=(self._waiting or 0) > _WINDOW_SECONDS):
                 pass
-            self._send("audio", {"rate": self.sample_rate, "encoding": "f32le", "pcm": part.tobytes()})
+            self._send(
+                "audio", {"rate": self.sample_rate, "encoding": "f32le", "pcm": part.tobytes()}
+            )
             self._waiting = (self._waiting or 0) + len(part) / self.sample_rate
 
     def end(self) -> None:

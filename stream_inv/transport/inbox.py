@@ -9,7 +9,7 @@ from stream_inv.arrays import Array
 from stream_inv.audio.resampler import check_rate
 from stream_inv.transport import wire
 
-_ENCODINGS = {"s16le": np.dtype("<i2"), "f32le": np.dtype("<f4")}
+_ENCODINGS: dict[str, np.dtype] = {"s16le": np.dtype("<i2"), "f32le": np.dtype("<f4")}
 _MOST_RUNS = 64
 
 

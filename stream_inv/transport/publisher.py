@@ -18,8 +18,10 @@ _EVENTS, _READABLE = int(zmq.EVENTS), int(zmq.POLLIN)
 
 
 class Publisher:
-    def __init__(self, endpoint: str, access: Access) -> None:
-        self._connection = Connection(zmq.XPUB, sndhwm=_QUEUE, xpub_verbose=1, maxmsgsize=1024)
+    def __init__(self, endpoint: str, access: Access, *, batched: bool = False) -> None:
+        self._connection = Connection(
+            zmq.XPUB, batched=batched, sndhwm=_QUEUE, xpub_verbose=1, maxmsgsize=1024
+        )
         self.endpoint = self._connection.bind(endpoint, access)
         self.socket = self._connection.socket
         self.outlets: dict[str, Outlet] = {}
@@ -45,7 +47,7 @@ class Publisher:
 
     def attend(self) -> None:
         """Greet new subscribers with the metadata, and repeat it once a second. Call it often."""
-        changes = []
+        changes: list[bytes] = []
         while len(changes) < _MOST_SUBSCRIPTIONS and self.socket.get(_EVENTS) & _READABLE:  # type: ignore[operator]
             changes.append(self.socket.recv())
         now = time.monotonic()
@@ -96,7 +98,9 @@ class Outlet:
         gap = gap or frames.first != self._expected
         self._expected = frames.first + len(frames)
         weights = self._shapes(frames).tolist() if self._shapes_wanted else None
-        rows = zip(frames.position.tolist(), frames.std.tolist(), frames.speech.tolist(), strict=True)
+        rows = zip(
+            frames.position.tolist(), frames.std.tolist(), frames.speech.tolist(), strict=True
+        )
         for index, (position, std, speech) in enumerate(rows):
             when = {"seq": self.sent, "time_us": (frames.first + index) * self._hop_us}
             if weights:

@@ -46,7 +46,9 @@ class Server:
     ) -> None:
         self._publisher, self._make_inverter, self._shapes = publisher, make_inverter, shapes
         self._most_streams, self._idle_s = most_streams, idle_s
-        self._connection = Connection(zmq.ROUTER, maxmsgsize=_LARGEST_MESSAGE, rcvhwm=256)
+        self._connection = Connection(
+            zmq.ROUTER, batched=True, maxmsgsize=_LARGEST_MESSAGE, rcvhwm=256
+        )
         self.endpoint = self._connection.bind(ingest, access)
         self._streams: dict[str, _Stream] = {}
         self._waiting: dict[str, _Stream] = {}  # those with work, the longest unserved first

@@ -25,8 +25,12 @@ class Access:
 class Connection:
     """A socket with a context of its own, so that closing it delivers what is left and ends."""
 
-    def __init__(self, kind: int, **options: int) -> None:
-        self._context, self._doorkeeper = zmq.Context(), None
+    def __init__(self, kind: int, *, batched: bool = False, **options: int) -> None:
+        """`batched` keeps ZeroMQ's own thread from taking a shared core for each message."""
+        self._context = zmq.Context()
+        self._doorkeeper: Any = None
+        if batched and hasattr(os, "SCHED_BATCH"):
+            self._context.set(zmq.THREAD_SCHED_POLICY, os.SCHED_BATCH)
         self.socket: Socket = self._context.socket(kind)
         for name, value in {"linger": _LINGER_MS, **options}.items():
             setattr(self.socket, name, value)
@@ -66,14 +70,20 @@ class Connection:
 
     def _attach(self, attach: Any, endpoint: str, doing: str) -> None:
         port = endpoint.rpartition(":")[2]
-        if endpoint.startswith("tcp:") and port != "*" and not (port.isdigit() and int(port) < 65536):
+        if (
+            endpoint.startswith("tcp:")
+            and port != "*"
+            and not (port.isdigit() and int(port) < 65536)
+        ):
             raise InputError(f"{endpoint} needs a port up to 65535, as in tcp://127.0.0.1:5555")
         try:
             self.socket.ipv6 = "[" in endpoint
             attach(endpoint)
         except zmq.ZMQError as error:
             hint = "" if error.errno == zmq.EADDRINUSE else "; write it like tcp://127.0.0.1:5555"
-            raise InputError(f"cannot {doing} {endpoint}: {zmq.strerror(error.errno)}{hint}") from None
+            raise InputError(
+                f"cannot {doing} {endpoint}: {zmq.strerror(error.errno or 0)}{hint}"
+            ) from None
 
     def _require_key(self, public: bytes, secret: bytes) -> None:
         from zmq.auth.thread import ThreadAuthenticator

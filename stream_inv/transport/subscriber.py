@@ -42,7 +42,7 @@ class Subscriber:
     ) -> None:
         kinds = ["meta", "end", "status", *["shapes"] * shapes, "frame"]
         topics = [wire.topic(kind, stream) for kind in kinds]
-        self._connection = Connection(zmq.SUB, maxmsgsize=65_536, linger=0)
+        self._connection = Connection(zmq.SUB, maxmsgsize=65_536, rcvhwm=50_000, linger=0)
         self._connection.connect(endpoint, key)
         for topic in topics:
             self._connection.socket.subscribe(topic)
@@ -121,5 +121,9 @@ class Subscriber:
             self.missed += max(0, seq - self._next_seq)
         self.ended, self._next_seq = False, seq + 1
         shapes = self._shapes.get("weights") if self._shapes.get("seq") == seq else None
-        instant, speech, gap = int(body["time_us"]) / 1e6, bool(body["speech"]), bool(body.get("gap"))
+        instant, speech, gap = (
+            int(body["time_us"]) / 1e6,
+            bool(body["speech"]),
+            bool(body.get("gap")),
+        )
         return Frame(seq, instant, position, std, speech, gap, shapes, body.get("stamps_us"))

@@ -1,4 +1,4 @@
-"""What the page is sent: the frames since last time, with the newest placed on the nominal tract."""
+"""What the page is sent: the frames since last time, the newest placed on the nominal tract."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -31,7 +31,9 @@ def updates(subscriber: Subscriber) -> Iterator[dict[str, Any]]:
             newest, placement = frames[-1], placement or _placement(meta, frames[-1])
             update["tract"] = stop_at_contact(placement(newest.position)).round(2).tolist()
             update["shapes"], update["speech"] = newest.shapes, newest.speech
-            update["frames"] = [[f.time, *np.round([f.position, f.std], 2).tolist()] for f in frames]
+            update["frames"] = [
+                [f.time, *np.round([f.position, f.std], 2).tolist()] for f in frames
+            ]
         yield update
 
 

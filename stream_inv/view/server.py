@@ -92,7 +92,11 @@ class _Handler(BaseHTTPRequestHandler):
     def _begin(self, kind: str, headers: dict[str, str]) -> None:
         self.send_response(HTTPStatus.OK)
         policy = "default-src 'self'; img-src data:; media-src blob:; frame-ancestors 'none'"
-        headers |= {"Content-Type": kind, "Cache-Control": "no-store", "Content-Security-Policy": policy}
+        headers |= {
+            "Content-Type": kind,
+            "Cache-Control": "no-store",
+            "Content-Security-Policy": policy,
+        }
         for name, value in (headers | {"Cross-Origin-Resource-Policy": "same-origin"}).items():
             self.send_header(name, value)
         self.end_headers()

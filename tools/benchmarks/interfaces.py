@@ -41,7 +41,13 @@ def push(material):
 
     lags, chunks = (-20, 10, 50, 200, "full"), chunks_of(material.speech(15, unseen=True), 160)
     rows = [
-        [method, *(np.median(call_times(Inverter(method=method, lag_ms=lag).push, chunks)) for lag in lags)]
+        [
+            method,
+            *(
+                np.median(call_times(Inverter(method=method, lag_ms=lag).push, chunks))
+                for lag in lags
+            ),
+        ]
         for method in ("kalman", "knn", "fusion")
     ]
     table("`push` of 10 ms by method and lag, µs", ["Method", *map(str, lags)], rows)
@@ -49,7 +55,11 @@ def push(material):
 
 def animation(material):
     inverter = Inverter()
-    frames = [f for chunk in chunks_of(material.speech(30, unseen=True), 160) if (f := inverter.push(chunk))]
+    frames = [
+        f
+        for chunk in chunks_of(material.speech(30, unseen=True), 160)
+        if (f := inverter.push(chunk))
+    ]
     rows = []
     with udp_receiver() as (_, address):
         for rate in (60, 100):
@@ -64,7 +74,12 @@ def invert(material):
         ("one second", material.recording(1), 1, ["-o", output / "a.csv"]),
         ("one hour at 16 kHz", material.recording(3600), 3600, ["-o", output / "a.csv"]),
         ("one hour at 48 kHz", material.recording(3600, 48_000), 3600, ["-o", output / "a.csv"]),
-        ("1,000 files of 2 s, one core", material.short_files(1000), 2000, ["-o", output, "--jobs", 1]),
+        (
+            "1,000 files of 2 s, one core",
+            material.short_files(1000),
+            2000,
+            ["-o", output, "--jobs", 1],
+        ),
         ("the same, two cores", material.short_files(1000), 2000, ["-o", output, "--jobs", 2]),
     ]:
         took, peak = run_command("invert", path, *options)
@@ -77,8 +92,14 @@ def train(material):
     for name, arguments in [
         ("`train`", ["train", material.corpus(), "-o", model]),
         ("`evaluate --model`", ["evaluate", material.corpus(), "--model", model]),
-        ("`train --recipe glds-map`", ["train", material.corpus(), "-o", model, "--recipe", "glds-map"]),
-        ("`train --recipe local-regression`", ["train", material.corpus(), "-o", model, "--recipe", "local-regression"]),
+        (
+            "`train --recipe glds-map`",
+            ["train", material.corpus(), "-o", model, "--recipe", "glds-map"],
+        ),
+        (
+            "`train --recipe local-regression`",
+            ["train", material.corpus(), "-o", model, "--recipe", "local-regression"],
+        ),
     ]:
         rows.append([name, *run_command(*arguments)])
     experiment = ["-m", "tools.paper_experiments", material.corpus(), "--paper", "second"]
@@ -123,11 +144,15 @@ def endurance(material):
         start, worst = time.perf_counter(), 0.0
         for chunk in minute * 60:
             frames = inverter.push(chunk)
-            worst = max(worst, np.abs(frames.time - np.arange(count, count + len(frames)) / 100).max())
+            worst = max(
+                worst, np.abs(frames.time - np.arange(count, count + len(frames)) / 100).max()
+            )
             count += len(frames)
         if hour in (1, 5, 10):
             owed = 360_000 * hour - count
-            rows.append([hour, (time.perf_counter() - start) / 0.36, usage(process)[1], f"{worst:g}", owed])
+            rows.append(
+                [hour, (time.perf_counter() - start) / 0.36, usage(process)[1], f"{worst:g}", owed]
+            )
     header = ["Hour", "µs a frame", "MB", "Worst error in frame time, s", "Frames in the delay"]
     table("Ten hours at 44.1 kHz through one inverter", header, rows)
 

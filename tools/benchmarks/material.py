@@ -56,7 +56,9 @@ class Material:
             frames, stem = inverter.invert(part), folder / f"{index:04}"
             table, header = np.column_stack([frames.time, frames.position]), inverter.channels
             soundfile.write(stem.with_suffix(".wav"), part, 16_000)
-            np.savetxt(f"{stem}.csv", table, "%.3f", ",", header=",".join(["time", *header]), comments="")
+            np.savetxt(
+                f"{stem}.csv", table, "%.3f", ",", header=",".join(["time", *header]), comments=""
+            )
             edges = np.flatnonzero(np.diff(frames.speech, prepend=False, append=False)) / 100
             spans = [f"{start} {end} speech\n" for start, end in edges.reshape(-1, 2)]
             stem.with_suffix(".lab").write_text("".join(spans) or "0 1 sil\n")

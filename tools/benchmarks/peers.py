@@ -86,7 +86,9 @@ def peers(material):
 
     def compare(task, ours, fastest, usual=None):
         times = race({"ours": ours.push, "theirs": fastest[1]}, chunks)
-        rows.append([task, times["ours"], fastest[0], times["theirs"], times["theirs"] / times["ours"]])
+        rows.append(
+            [task, times["ours"], fastest[0], times["theirs"], times["theirs"] / times["ours"]]
+        )
         if usual:
             slow = float(np.median(call_times(usual[1], chunks[:300])))
             rows.append(["", "", usual[0], slow, slow / times["ours"]])

@@ -22,7 +22,16 @@ def load(material, streams, seconds):
     Each stream has its own connection, and their chunks are spread evenly over the 20 ms.
     """
     anywhere, cores = "tcp://127.0.0.1:*", psutil.Process().cpu_affinity()
-    command = [*STREAM_INV, "serve", "--bind", anywhere, "--ingest", anywhere, "--max-streams", "999"]
+    command = [
+        *STREAM_INV,
+        "serve",
+        "--bind",
+        anywhere,
+        "--ingest",
+        anywhere,
+        "--max-streams",
+        "999",
+    ]
     psutil.Process().cpu_affinity(cores[:1])  # the server's threads inherit this
     server = psutil.Popen(command, stderr=subprocess.PIPE, text=True)
     psutil.Process().cpu_affinity(cores[1:] or cores)

@@ -60,5 +60,8 @@ def usage(process):
 def table(title, header, rows):
     print(f"\n### {title}\n\n| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|")
     for row in rows:
-        cells = (f"{c:,.{0 if c >= 100 else 1 if c >= 10 else 2}f}" if isinstance(c, float) else c for c in row)
+        cells = (
+            f"{c:,.{0 if c >= 100 else 1 if c >= 10 else 2}f}" if isinstance(c, float) else c
+            for c in row
+        )
         print("| " + " | ".join(map(str, cells)) + " |", flush=True)

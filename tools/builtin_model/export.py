@@ -1,4 +1,4 @@
-"""Turns the trained network into the package's model, with estimators fitted on the tuning voices."""
+"""Turns the trained network into the package's model, its estimators fitted on tuning voices."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -44,11 +44,15 @@ def export(work: Path, output: Path) -> None:
         tuner = Tuner(_dithered(join(takes)), smoother_lags(lag, LAGS))
         system, _ = tuner.system(ALPHAS, NOISE_SCALES)
         neighbours, _ = tuner.neighbours(20, "weighted", most_stored=_STORED_FRAMES)
-        neighbours = replace(neighbours, keys=_half(neighbours.keys), values=_half(neighbours.values))
+        neighbours = replace(
+            neighbours, keys=_half(neighbours.keys), values=_half(neighbours.values)
+        )
         unit = dict.fromkeys(METHODS, np.ones(len(CHANNELS)))
         readouts.append(Readout(lag, observation, cues, system, neighbours, unit))
     deviation = np.concatenate([voice.labels()[0] for voice in voices]).std(axis=0)
-    model = Model("built-in", CHANNELS, REST, deviation, MFCC, tuple(readouts), "kalman", encoder=encoder)
+    model = Model(
+        "built-in", CHANNELS, REST, deviation, MFCC, tuple(readouts), "kalman", encoder=encoder
+    )
     calibrated = tuple(_calibrate(model, readout, voices[::2]) for readout in readouts)
     save_model(replace(model, readouts=calibrated), output)
     print(f"wrote {output}: {output.stat().st_size / 1e6:.1f} MB")
@@ -88,7 +92,9 @@ def _calibrate(model: Model, readout: Readout, voices: list[Recording]) -> Reado
         results = [(inverter.invert(v.samples), 1 + len(v.samples) // 160) for v in voices]
         misses = np.concatenate([frames.position[:count] for frames, count in results]) - truth
         errors[method] = calibrated_std(misses / np.concatenate([f.std[:n] for f, n in results]))
-        print(f"lag {10 * readout.lag} ms, {method}: {np.sqrt(np.mean(misses**2, 0)).mean():.3f} mm")
+        print(
+            f"lag {10 * readout.lag} ms, {method}: {np.sqrt(np.mean(misses**2, 0)).mean():.3f} mm"
+        )
     return replace(readout, errors=errors)
 
 

@@ -32,7 +32,9 @@ def track_formants(samples: Array) -> Array:
     return np.column_stack([np.interp(instants, found.xs(), median_filter(t, 5)) for t in tracks])
 
 
-def unexplained(formants: Sequence[Array], drafts: Sequence[Array], tracks: Sequence[Array]) -> list[Array]:
+def unexplained(
+    formants: Sequence[Array], drafts: Sequence[Array], tracks: Sequence[Array]
+) -> list[Array]:
     """For one speaker's recordings: each frame's residual, in their own standard deviations."""
     measured, draft = np.log(np.concatenate(formants) + 100), np.concatenate(drafts)[:, _PREDICTORS]
     vowel = binary_erosion(np.isin(np.concatenate(tracks), _VOWELS))  # the edges are unreliable

@@ -17,16 +17,22 @@ def against_clean(model: Model, voices: list[Recording], unheard: Surroundings) 
     random, noises = np.random.default_rng(0), list(unheard.noises.values())
 
     def noisy(audio: Array, noise: Array | None = None) -> Array:
-        noise = np.resize(noises[random.integers(len(noises))] if noise is None else noise, len(audio))
+        noise = np.resize(
+            noises[random.integers(len(noises))] if noise is None else noise, len(audio)
+        )
         return audio + noise * audio.std() / (noise.std() + 1e-9) / 10**0.5
 
     def in_room(audio: Array) -> Array:
-        return signal.fftconvolve(audio, unheard.rooms[random.integers(len(unheard.rooms))])[: len(audio)]
+        return signal.fftconvolve(audio, unheard.rooms[random.integers(len(unheard.rooms))])[
+            : len(audio)
+        ]
 
     telephone = signal.butter(4, [300, 3400], "band", fs=16_000, output="sos")
     conditions = {
         "clean": lambda audio: audio,
-        "30 dB quieter, rounded to 16 bits": lambda audio: np.round(audio * 32768 / 10**1.5) / 32768,
+        "30 dB quieter, rounded to 16 bits": lambda audio: (
+            np.round(audio * 32768 / 10**1.5) / 32768
+        ),
         "unheard noises at 10 dB SNR": noisy,
         "white noise at 10 dB SNR": lambda audio: noisy(audio, random.normal(size=len(audio))),
         "unheard rooms": in_room,
@@ -38,7 +44,10 @@ def against_clean(model: Model, voices: list[Recording], unheard: Surroundings) 
     outputs = {}
     for name, change in conditions.items():
         inverter = Inverter(8_000 if "8 kHz" in name else 16_000, model)
-        tracks = [inverter.invert(change(v.samples / 32768)).position[: len(v.samples) // 160] for v in voices]
+        tracks = [
+            inverter.invert(change(v.samples / 32768)).position[: len(v.samples) // 160]
+            for v in voices
+        ]
         outputs[name] = np.concatenate(tracks)
     clean = outputs.pop("clean")
     return {name: correlation(clean, output).mean() for name, output in outputs.items()}
@@ -56,7 +65,9 @@ def stillness(model: Model, unheard: Surroundings) -> dict[str, float]:
             sounds.setdefault(f"unheard {kind}", []).append(np.resize(clip, len(white)))
     inverter = Inverter(model=model)
     return {
-        name: max(inverter.invert(0.003 * c / c.std()).position[100:].std(axis=0).max() for c in clips)
+        name: max(
+            inverter.invert(0.003 * c / c.std()).position[100:].std(axis=0).max() for c in clips
+        )
         for name, clips in sounds.items()
     }
 
@@ -71,7 +82,8 @@ def after_ten_minutes(model: Model, voices: list[Recording]) -> dict[str, float]
         "nothing": np.zeros(0),
         "digital silence": np.zeros(length),
         "quiet noise": np.random.default_rng(2).normal(0, 5e-4, length),
-        "other people's speech": np.resize(np.concatenate([v.samples for v in voices]), length) / 32768,
+        "other people's speech": np.resize(np.concatenate([v.samples for v in voices]), length)
+        / 32768,
     }
     results = {}
     for name, audio in before.items():

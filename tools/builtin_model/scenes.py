@@ -10,7 +10,7 @@ from scipy import fft
 
 from stream_inv.anatomy import REST
 from stream_inv.arrays import Array
-from stream_inv.features.mfcc import RATE
+from stream_inv.audio.pcm import RATE
 
 from .voices import MARGIN, Recording
 

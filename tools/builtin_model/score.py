@@ -33,11 +33,16 @@ def score(work: Path, path: Path, unheard: Surroundings, sensors: list[Path]) ->
         folder.name: read_corpus(folder, exclude_silence=any(folder.glob("*.[lm]a[bt]")))
         for folder in sensors  # within speech, where there are phone labels
     }
-    curves = {name: {lag: _on_sensors(model, lag, c) for lag in _LAGS} for name, c in corpora.items()}
-    curves["test voices, against their labels"] = {
-        lag: _against_labels(_invert(Inverter(model=model, lag_ms=lag), voices), voices) for lag in _LAGS
+    curves = {
+        name: {lag: _on_sensors(model, lag, c) for lag in _LAGS} for name, c in corpora.items()
     }
-    correlations = {name: {lag: s["r"] for lag, s in curve.items()} for name, curve in curves.items()}
+    curves["test voices, against their labels"] = {
+        lag: _against_labels(_invert(Inverter(model=model, lag_ms=lag), voices), voices)
+        for lag in _LAGS
+    }
+    correlations = {
+        name: {lag: s["r"] for lag, s in curve.items()} for name, curve in curves.items()
+    }
     plot_against_lag(correlations, "Pearson's r", work / "accuracy-against-lag.png")
 
     results = _invert(Inverter(model=model), voices)
@@ -77,7 +82,9 @@ def _on_sensors(model: Model, lag: float, corpus: Corpus) -> dict[str, float]:
 def _against_labels(results: list[Frames], voices: list[Recording]) -> dict[str, float]:
     labels = [voice.labels() for voice in voices]
     outcomes = [
-        metrics.Outcome("", truth, frames.position[: len(truth)], frames.std[: len(truth)], truth[0])
+        metrics.Outcome(
+            "", truth, frames.position[: len(truth)], frames.std[: len(truth)], truth[0]
+        )
         for frames, (truth, _) in zip(results, labels, strict=True)
     ]
     spoken = [
@@ -93,7 +100,9 @@ def _against_labels(results: list[Frames], voices: list[Recording]) -> dict[str,
     }
 
 
-def _at_phones(tracks: list[Array], voices: list[Recording], where: float = 0.5) -> tuple[Array, Array]:
+def _at_phones(
+    tracks: list[Array], voices: list[Recording], where: float = 0.5
+) -> tuple[Array, Array]:
     """Each spoken phone's name, and the row at a share `where` of the way through it."""
     names, rows = zip(
         *(
@@ -140,10 +149,17 @@ def _mouth_shapes(model: Model, results: list[Frames], voices: list[Recording]) 
     shapes, closed = Blendshapes(model), []
     for frames in results:
         weight = dict(zip(shapes.names, shapes(frames).T, strict=True))
-        parted = sum(weight[name] for name in ("jawOpen", "mouthLowerDownLeft", "mouthUpperUpLeft", "mouthFunnel"))
-        closed.append((parted - weight["mouthClose"] < 0.05) & (sum(weight[v] for v in VOWELS) < 0.05))
+        parted = sum(
+            weight[name]
+            for name in ("jawOpen", "mouthLowerDownLeft", "mouthUpperUpLeft", "mouthFunnel")
+        )
+        closed.append(
+            (parted - weight["mouthClose"] < 0.05) & (sum(weight[v] for v in VOWELS) < 0.05)
+        )
     names, middle = _at_phones(closed, voices)
-    ever = np.any([_at_phones(closed, voices, where)[1] for where in np.linspace(1 / 3, 2 / 3, 9)], axis=0)
+    ever = np.any(
+        [_at_phones(closed, voices, where)[1] for where in np.linspace(1 / 3, 2 / 3, 9)], axis=0
+    )
     bilabial = np.isin(names, ["P", "B", "M"])
     open_vowel = np.isin([name[:2] for name in names], ["AA", "AE", "AW", "AY"])
     return {
@@ -166,12 +182,18 @@ def _vowel_errors(model: Model, results: list[Frames], voices: list[Recording]) 
         for start, end, name in voice.phones:
             if name in _CLEAR_VOWELS:  # its 64 ms window, centred on the vowel
                 window = np.pad(audio, 1066)[round(8000 * (start + end)) + 533 :][:1066]
-                (segment,) = analyzer.extract_phoneme_segments(window, 16_000, window_size_ms=67, fps=15)
-                best = max((p for p in segment.phonemes if p.name in _PYLIPSYNC), key=lambda p: p.target)
+                (segment,) = analyzer.extract_phoneme_segments(
+                    window, 16_000, window_size_ms=67, fps=15
+                )
+                best = max(
+                    (p for p in segment.phonemes if p.name in _PYLIPSYNC), key=lambda p: p.target
+                )
                 theirs.append(_PYLIPSYNC[best.name])
     clear = np.isin(names, list(_CLEAR_VOWELS))
     truth, theirs = np.array([_CLEAR_VOWELS[name] for name in names[clear]]), np.array(theirs)
-    guesses = np.where(ours[clear].any(axis=1), np.array(list(VOWELS))[ours[clear].argmax(axis=1)], "-")
+    guesses = np.where(
+        ours[clear].any(axis=1), np.array(list(VOWELS))[ours[clear].argmax(axis=1)], "-"
+    )
     swapped = np.select([theirs == "I", theirs == "E"], ["E", "I"], theirs)  # "ee" read as in "see"
     return {
         "vowels": len(truth),

@@ -62,7 +62,8 @@ def train(work: Path, surroundings: Surroundings, steps: int, seed: int) -> None
             optimiser.zero_grad()
         losses += parts.detach()
         if step % 500 == 0 or step == steps:
-            bar.write(f"{step}: position, velocity, phone, speech, spread {(losses / 500).numpy().round(4)}")
+            recent = (losses / 500).numpy().round(4)
+            bar.write(f"{step}: position, velocity, phone, speech, spread {recent}")
             losses.zero_()
             states = [optimiser.state_dict() for optimiser in optimisers]
             saved = {"network": network.state_dict(), "optimisers": states, "steps": step}

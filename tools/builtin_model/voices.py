@@ -55,7 +55,9 @@ def _label(aligned: dict[Path, list[Phone]], work: Path) -> list[Recording]:
     """One speaker's recordings: a draft from the phones, then corrected by the formants."""
     audio, formants, levels, phones = [], [], [], []
     for path, timed in aligned.items():
-        samples = _cached(work / "decoded", path, lambda p=path: soundfile.read(p, dtype="int16")[0])
+        samples = _cached(
+            work / "decoded", path, lambda p=path: soundfile.read(p, dtype="int16")[0]
+        )
         hertz = _cached(work / "formants", path, lambda s=samples: track_formants(s))
         blocks = samples[: len(samples) // 160 * 160].reshape(-1, 160).astype(np.float32)
         audio.append(samples)
@@ -67,7 +69,9 @@ def _label(aligned: dict[Path, list[Phone]], work: Path) -> list[Recording]:
     aims = [aim.astype(np.float32) for aim in map(articulate, phones, levels, residuals)]
     return [
         Recording(path.parents[1].name, path.parents[2].name, samples, timed, aim, track)
-        for (path, timed), samples, aim, track in zip(aligned.items(), audio, aims, tracks, strict=True)
+        for (path, timed), samples, aim, track in zip(
+            aligned.items(), audio, aims, tracks, strict=True
+        )
     ]
 
 

@@ -42,7 +42,9 @@ def _parse(content: bytes) -> tuple[list[str], Array]:
     if header.get("DataType") == "ascii":
         values = _text_rows(body, width).ravel()
     else:
-        values = np.frombuffer(body, "<f4" if header["ByteOrder"] == "01" else ">f4", len(body) // 4)
+        values = np.frombuffer(
+            body, "<f4" if header["ByteOrder"] == "01" else ">f4", len(body) // 4
+        )
     if len(values) < frames * width:
         raise InputError("the track is cut short")
     return names, values[: frames * width].reshape(frames, width)

@@ -43,6 +43,6 @@ def read_mview(path: Path) -> Table:
     elif "TD" in sensors and sensors["TD"]["SIGNAL"].shape[1] == 3:
         kind, axes = "USC-TIMIT", ("forward", "up", "left")
     audio = entries["AUDIO"]
-    phones = [(*phone["OFFS"], str(phone["LABEL"])) for phone in audio.get("PHONES", [])]
+    phones = [(p["OFFS"][0], p["OFFS"][1], str(p["LABEL"])) for p in audio.get("PHONES", [])]
     sound = audio["SIGNAL"], float(audio["SRATE"])
     return Table(kind, np.arange(length) / rates.pop(), columns, axes, "mm", sound, phones or None)

@@ -56,7 +56,9 @@ def read_plain(path: Path) -> Table:
 def _find_header(lines: list[str]) -> tuple[int, str, list[str]]:
     for number, line in enumerate(lines[:_TITLE_LINES]):
         for delimiter in "\t;,| ":
-            reader = csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=delimiter == " ")
+            reader = csv.reader(
+                [line[:10_000]], delimiter=delimiter, skipinitialspace=delimiter == " "
+            )
             cells = next(reader, [])
             timed = any(_TIME.fullmatch(plain(cell)) for cell in cells)
             if timed and sum(bool(split_axis(_UNIT.sub("", cell))) for cell in cells):
@@ -75,7 +77,9 @@ def _to_numbers(rows: list[list[str]], numbers: list[int]) -> Array:
     for row, cells, number in zip(values, rows, numbers, strict=True):
         for index, cell in enumerate(cells):
             if "," in cell and points:
-                raise InputError(f"line {number}: {cell!r} has a comma, but other cells have points")
+                raise InputError(
+                    f"line {number}: {cell!r} has a comma, but other cells have points"
+                )
             try:
                 if cell.strip().casefold() not in _MISSING:
                     row[index] = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
