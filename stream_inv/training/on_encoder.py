@@ -1,33 +1,31 @@
 """The default recipe: both estimators on top of the built-in model's frozen encoder.
 
-One small network is trained without each inner fold. Live, their mean is what the estimators
-observe. The estimators are fitted on each network's output for the fold that it never saw, so they
-learn the errors that new speech will have.
+The adapter's members are trained without one inner fold each. The estimators are fitted on their
+outputs for the folds that they never saw, so they learn the errors that new speech will have.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from stream_inv.arrays import Affine, Array, known_rows
+from stream_inv.arrays import Affine, Array
 from stream_inv.corpus.utterance import Corpus
 from stream_inv.features.adapter import Adapter, Trends
 from stream_inv.features.encoder import Encoder
 from stream_inv.model.parameters import PHONE_LOGITS, Model, Readout
 from stream_inv.model.pipeline import DEFAULT_LAG_MS
 from stream_inv.model.storage import load_model
-from stream_inv.network import Network, fit_network
 from stream_inv.progress import progress
 from stream_inv.training.encoding import at_lag, encode
-from stream_inv.training.material import INNER_FOLDS, Take, join, make_takes, rest_and_deviation
+from stream_inv.training.material import Take, join, make_takes, rest_and_deviation
+from stream_inv.training.members import fit_members
 from stream_inv.training.recipe import Recipe
 from stream_inv.training.tuning import Tuner
 
-ALPHAS, NOISE_SCALES = (0.02, 0.3, 2.0, 20.0), (0.1, 0.25, 0.5, 1.0)
 _TREND_RATES, _TREND_COEFFICIENTS = (0.5, 0.2, 0.05, 0.01), 20
 _LAYER_WEIGHTS = (0.3, 0.5, 0.3)  # the encoder's many features would otherwise drown the cepstra
-_INPUT_NOISES = (0.4, 0.15)
 # Neighbours cost time, and look better on one network's output than they prove on the mean of four.
 _HANDICAP = {"knn": 1.03, "fusion": 1.03}
 _MOST_STORED, _MOST_TUNED = 50_000, 200_000  # frames; the networks learn from all there are
@@ -36,56 +34,76 @@ _MOST_STORED, _MOST_TUNED = 50_000, 200_000  # frames; the networks learn from a
 def train_on_encoder(corpus: Corpus, groups: Sequence[str], recipe: Recipe) -> Model:
     base = load_model()
     assert base.encoder
-    takes = make_takes(corpus.utterances, groups, base.mfcc)
-    lags = [readout.lag for readout in base.readouts]
-    trends, inputs, standardise = _inputs(base.encoder, takes)
-    members, unseen = _fit_members(inputs, takes, lags)
-    del inputs
-    channels, encoded = len(corpus.channels), base.encoder.outputs
+    takes, lags = make_takes(corpus.utterances, groups, base.mfcc), [r.lag for r in base.readouts]
     rest, deviation = rest_and_deviation(takes)
-    adapter = Adapter(trends, tuple(member.after(standardise) for member in members))
+    mean = np.nanmean(np.concatenate([take.position for take in takes]), axis=0)
+    to_scores = Affine(np.diag(1 / deviation), -mean / deviation)
+    scores = [to_scores(take.position).astype(np.float32) for take in takes]
+    targets = np.concatenate([np.hstack([at_lag(own, -lag) for lag in lags]) for own in scores])
+    trends, inputs, standardise = _inputs(base.encoder, takes)
+    members, unseen = fit_members(inputs, targets, np.concatenate([take.fold for take in takes]))
+    del inputs
 
-    readouts, method = [], "kalman"
+    # Past some lag the networks have forgotten more than they have learned: smoothers do better.
+    errors = np.nanmean((unseen - targets) ** 2, axis=0).reshape(len(lags), -1).mean(axis=1)
+    default = lags.index(round(DEFAULT_LAG_MS / base.hop_ms))
+    kept = base.readouts[: max(default, int(errors.argmin())) + 1]
     outputs = np.split(unseen, np.cumsum([len(take.position) for take in takes])[:-1])
-    tuned = range(0, len(takes), -(-len(unseen) // _MOST_TUNED))
-    # Consecutive frames are near copies, and would make a frame's neighbours all one event.
-    stored = min(_MOST_STORED, max(len(unseen) // 4, 200))
-    for index, built_in in enumerate(progress(base.readouts, "estimators")):
-        own = slice(index * channels, (index + 1) * channels)
-        parts = [
-            Take(at_lag(outputs[i][:, own], built_in.lag), takes[i].position, takes[i].fold)
-            for i in tuned
-        ]
-        tuner = Tuner(join(parts), smoother_lags(built_in.lag, lags), most_held_out=8_000)
-        system, filtered = tuner.system(ALPHAS, NOISE_SCALES)
-        neighbours, regressed = tuner.neighbours(60, "weighted", most_stored=stored)
-        paths = {"kalman": filtered, "knn": regressed, "fusion": (filtered + regressed) / 2}
-        if built_in.lag * base.hop_ms == DEFAULT_LAG_MS:
-            method = min(paths, key=lambda name: tuner.error(paths[name]) * _HANDICAP.get(name, 1))
-        select = np.eye(encoded + unseen.shape[1], dtype=np.float32)
-        observation = Affine(select[:, encoded:][:, own], np.zeros(channels, np.float32))
-        heard = slice(PHONE_LOGITS.stop)
-        cues = Affine(
-            select[:, :encoded] @ built_in.cues.weights[:, heard], built_in.cues.bias[heard]
-        )
-        errors = {name: tuner.std(path) for name, path in paths.items()}
-        readouts.append(Readout(built_in.lag, observation, cues, system, neighbours, errors))
-    return Model(
-        recipe.name,
-        corpus.channels,
-        rest,
-        deviation,
-        base.mfcc,
-        tuple(readouts),
-        method,
-        encoder=base.encoder,
+    some = slice(None, None, -(-len(unseen) // _MOST_TUNED))
+    fitted = [
+        _readout(built_in, index, built_in is kept[-1], takes[some], outputs[some], to_scores)
+        for index, built_in in enumerate(progress(kept, "estimators"))
+    ]
+    readouts, methods = zip(*fitted, strict=True)
+    adapter = Adapter(trends, tuple(member.after(standardise) for member in members))
+    return replace(
+        base,
+        recipe=recipe.name,
+        channels=corpus.channels,
+        rest=rest,
+        deviation=deviation,
+        method=methods[default],
+        readouts=readouts,
         adapter=adapter,
     )
 
 
-def smoother_lags(lag: int, lags: Sequence[int]) -> list[int | None]:
+def _readout(
+    built_in: Readout,
+    index: int,
+    last: bool,
+    takes: Sequence[Take],
+    outputs: Sequence[Array],
+    to_scores: Affine,
+) -> tuple[Readout, str]:
+    """The estimators on the networks' `index`th set of outputs, and the best method there."""
+    channels, encoded = to_scores.outputs, built_in.cues.inputs
+    own = slice(index * channels, (index + 1) * channels)
+    pairs = zip(takes, outputs, strict=True)
+    whole = join(
+        [replace(take, features=at_lag(rows[:, own], built_in.lag)) for take, rows in pairs]
+    )
+    tuner = Tuner(whole, smoother_lags(last), most_held_out=8_000)
+    system, filtered = tuner.direct_system(to_scores)
+    # Consecutive frames are near copies, and would make a frame's neighbours all one event.
+    stored = min(_MOST_STORED, max(len(whole.fold) // 4, 200))
+    neighbours, regressed = tuner.neighbours(60, "weighted", most_stored=stored)
+    paths = {"kalman": filtered, "knn": regressed, "fusion": (filtered + regressed) / 2}
+    best = min(paths, key=lambda name: tuner.error(paths[name]) * _HANDICAP.get(name, 1))
+
+    select, heard = (
+        np.eye(encoded + outputs[0].shape[1], dtype=np.float32),
+        slice(PHONE_LOGITS.stop),
+    )
+    observation = Affine(select[:, encoded:][:, own], np.zeros(channels, np.float32))
+    cues = Affine(select[:, :encoded] @ built_in.cues.weights[:, heard], built_in.cues.bias[heard])
+    errors = {name: tuner.std(path) for name, path in paths.items()}
+    return Readout(built_in.lag, observation, cues, system, neighbours, errors), best
+
+
+def smoother_lags(last: bool) -> list[int | None]:
     """A readout's smoothers mostly add no lag, but the last one's take all that is left."""
-    return [0, None] if lag == max(lags) else [0]
+    return [0, None] if last else [0]
 
 
 def _inputs(encoder: Encoder, takes: Sequence[Take]) -> tuple[Trends, Array, Affine]:
@@ -114,39 +132,3 @@ def _inputs(encoder: Encoder, takes: Sequence[Take]) -> tuple[Trends, Array, Aff
     for block in np.array_split(inputs, 1 + len(inputs) // 10_000):
         block[:] = (block - mean) * scale
     return trends, inputs, Affine(np.diag(scale), -mean * scale)
-
-
-def _fit_members(
-    inputs: Array, takes: Sequence[Take], lags: list[int]
-) -> tuple[list[Network], Array]:
-    """A network for each inner fold, and every frame's output from the one that did not see it."""
-    position = np.concatenate([take.position for take in takes])
-    mean, deviation = np.nanmean(position, axis=0), np.nanstd(position, axis=0) + 1e-6
-    scores = [((take.position - mean) / deviation).astype(np.float32) for take in takes]
-    targets = np.concatenate([np.hstack([at_lag(own, -lag) for lag in lags]) for own in scores])
-    fold, known = np.concatenate([take.fold for take in takes]), known_rows(targets)
-    steps = int(known.sum() / 160) + 800
-
-    def fit(left_out: int, noise: float) -> tuple[Network, Array]:
-        rows = np.flatnonzero(known & (fold != left_out))
-        network = fit_network(
-            inputs,
-            targets,
-            rows,
-            (256, 128),
-            steps=steps,
-            decay=3000 / steps,
-            noise=noise,
-            clip=1,
-            seed=left_out,
-        )
-        blocks = np.array_split(np.flatnonzero(fold == left_out), 1 + len(fold) // 40_000)
-        return network, np.concatenate([network(inputs[b].astype(np.float32)) for b in blocks])
-
-    trials = {noise: fit(0, noise) for noise in progress(_INPUT_NOISES, "choosing")}
-    noise = min(trials, key=lambda noise: np.nanmean((trials[noise][1] - targets[fold == 0]) ** 2))
-    fits = [trials[noise], *(fit(f, noise) for f in progress(range(1, INNER_FOLDS), "networks"))]
-    unseen = np.empty_like(targets)
-    for left_out, (_, outputs) in enumerate(fits):
-        unseen[fold == left_out] = outputs
-    return [network for network, _ in fits], unseen

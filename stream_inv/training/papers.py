@@ -21,11 +21,10 @@ _ALPHAS = (0.1, 0.2, 0.3, 0.5)
 def train_linear_system(corpus: Corpus, groups: Sequence[str], recipe: Recipe) -> Model:
     mfcc = Mfcc.design(window_ms=36, hop_ms=recipe.hop_ms or 18, coefficients=13)
     takes = make_takes(corpus.utterances, groups, mfcc)
-    whole = join(takes)
-    if recipe.name == "glds-map" and recipe.alpha is None:
-        system, _ = Tuner(whole, [None]).system(_ALPHAS)
-    else:
-        system = fit_linear_system(whole.position, whole.features, recipe.alpha)
+    whole, alpha = join(takes), recipe.alpha
+    if recipe.name == "glds-map" and alpha is None:
+        alpha = Tuner(whole, [None]).best_alpha(_ALPHAS)
+    system = fit_linear_system(whole.position, whole.features, alpha)
     unchanged = Affine(np.eye(13), np.zeros(13))
     readouts = (Readout(0, unchanged, _speech_by_level(whole.features), system, None, {}),)
     posture = rest_and_deviation(takes)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from stream_inv.arrays import Array, known_rows
+from stream_inv.arrays import Affine, Array, known_rows
 from stream_inv.estimators.gains import Gains
 from stream_inv.estimators.linear_system import LinearSystem, fit_linear_system
 from stream_inv.estimators.mlpg import trajectory_system, with_dynamics
@@ -20,7 +20,7 @@ _RUN = 400  # held-out frames are smoothed in parallel runs of about this length
 
 
 class Tuner:
-    """Holds out one inner fold of a take. Each fit also returns its estimates for those frames."""
+    """Holds out one inner fold of a take. A fit also returns its estimates for those frames."""
 
     def __init__(self, take: Take, lags: Sequence[int | None], most_held_out: int = 20_000) -> None:
         """Settings are chosen for smoothers with `lags` frames; None is the whole utterance."""
@@ -35,19 +35,27 @@ class Tuner:
         self._truth = take.position[self._runs][self._scored]
         self._deviation = take.position[self._known].std(axis=0) + 1e-9
 
-    def system(
-        self, alphas: Sequence[float], noise_scales: Sequence[float] = (1,)
-    ) -> tuple[LinearSystem, Array]:
-        """The MAP system for the best α and multiple of its observation noise."""
+    def best_alpha(self, alphas: Sequence[float]) -> float:
+        hidden = np.where(self._fitting[:, None], self._take.position, np.nan)
+        observed = self._take.features[self._runs]
+        systems = {alpha: fit_linear_system(hidden, self._take.features, alpha) for alpha in alphas}
+        return min(alphas, key=lambda alpha: self.error(self._smooth(systems[alpha], observed)))
+
+    def direct_system(self, emission: Affine) -> tuple[LinearSystem, Array]:
+        """For features that already estimate `emission(position)`: only R is tuned.
+
+        Their errors last for many frames, so the R that smooths best is a small share of the true.
+        """
         features, position = self._take.features, self._take.position
-        hidden, observed = np.where(self._fitting[:, None], position, np.nan), features[self._runs]
-        paths = {}
-        for alpha in alphas:
-            system = fit_linear_system(hidden, features, alpha)
-            for scale in noise_scales:
-                paths[alpha, scale] = self._smooth(_noisier(system, scale), observed)
-        alpha, scale = min(paths, key=lambda setting: self.error(paths[setting]))
-        return _noisier(fit_linear_system(position, features, alpha), scale), paths[alpha, scale]
+        learned = fit_linear_system(position, features, alpha=0.01)
+        noise = np.diag(np.nanmean((features - emission(position)) ** 2, axis=0) + 1e-12)
+        systems = [
+            replace(learned, emission=emission, observation_noise=share * noise)
+            for share in (0.001, 0.01, 0.03, 0.1, 0.3)
+        ]
+        paths = [self._smooth(system, features[self._runs]) for system in systems]
+        best = int(np.argmin([self.error(path) for path in paths]))
+        return systems[best], paths[best]
 
     def neighbours(
         self, k: int, regression: str, learn_k: bool = False, most_stored: int | None = None
@@ -113,10 +121,6 @@ class Tuner:
             early, _, memory = smoother(observed, None, 0)
             paths.append(np.concatenate([early, smoother.finish(memory, len(observed))[0]]))
         return np.array(paths)[:, self._scored]
-
-
-def _noisier(system: LinearSystem, scale: float) -> LinearSystem:
-    return replace(system, observation_noise=scale * system.observation_noise)
 
 
 def _fit_count_network(queries: Array, errors: Array) -> Network:

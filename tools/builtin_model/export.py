@@ -15,7 +15,7 @@ from stream_inv.model.storage import save_model
 from stream_inv.training.encoding import at_lag, encode
 from stream_inv.training.material import INNER_FOLDS, Take, cepstra_of, join
 from stream_inv.training.metrics import calibrated_std
-from stream_inv.training.on_encoder import ALPHAS, NOISE_SCALES, smoother_lags
+from stream_inv.training.on_encoder import smoother_lags
 from stream_inv.training.tuning import Tuner
 
 from .network import CONTEXT, LAGS, MFCC, OUTPUTS, WIDTH, Network
@@ -41,8 +41,8 @@ def export(work: Path, output: Path) -> None:
             Take(at_lag(observation(features[index]), lag), aim, np.full(len(aim), fold))
             for index, (aim, fold) in enumerate(zip(aims, folds, strict=True))
         ]
-        tuner = Tuner(_dithered(join(takes)), smoother_lags(lag, LAGS))
-        system, _ = tuner.system(ALPHAS, NOISE_SCALES)
+        tuner = Tuner(_dithered(join(takes)), smoother_lags(lag == LAGS[-1]))
+        system, _ = tuner.direct_system(Affine(np.eye(len(REST)), -REST))
         neighbours, _ = tuner.neighbours(20, "weighted", most_stored=_STORED_FRAMES)
         neighbours = replace(
             neighbours, keys=_half(neighbours.keys), values=_half(neighbours.values)
@@ -72,13 +72,12 @@ def to_encoder(network: Network) -> Encoder:
 
 
 def _head(network: Network, lag: int) -> tuple[Affine, Affine]:
-    """One lag's position in millimetres, and its cues in the order that the model keeps them."""
+    """One lag's millimetres from rest, and its cues in the order that the model keeps them."""
     heads = _dense(network.heads)
     table = np.vstack([heads.weights, heads.bias]).reshape(-1, len(LAGS), sum(OUTPUTS))
     parts = np.split(table[:, LAGS.index(lag)], np.cumsum(OUTPUTS)[:-1], axis=1)
     position, speech, moving, spread, phones = parts
     position *= network.scale.numpy()
-    position[-1] += REST
     speech[-1] += _SPEECH_BIAS
     moving[-1] -= _STILL
     cues = np.hstack([speech, phones, moving / (_FREE - _STILL), spread])

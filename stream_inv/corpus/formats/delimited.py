@@ -1,0 +1,67 @@
+"""Tables of numbers as text, however a person or a spreadsheet saved them."""
+
+import csv
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from stream_inv.arrays import Array
+from stream_inv.errors import InputError
+
+_MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-", "--"}
+_TITLE_LINES = 100
+
+
+class Sheet:
+    """`header` is the first line's cells that `is_header` accepts, or empty if it accepts none."""
+
+    def __init__(self, path: Path, is_header: Callable[[list[str]], bool]) -> None:
+        self._lines = path.read_text("utf-8-sig", "replace").splitlines()
+        self.header: list[str] = []
+        for start, line in enumerate(self._lines[:_TITLE_LINES], 1):
+            for delimiter in "\t;,| ":
+                self._start, self._delimiter = start, delimiter
+                if is_header(cells := next(self._split([line[:20_000]]), list[str]())):
+                    self.header = cells
+                    return
+        if "\0" in "".join(self._lines[:2]):
+            raise InputError("it is not UTF-8 text; save it as CSV UTF-8")
+
+    def numbers(self, columns: Sequence[int]) -> Array:
+        """(rows, columns), with NaN for missing cells."""
+        line_numbers, rows, width = [], [], len(self.header)
+        for number, row in enumerate(self._split(self._lines[self._start :]), self._start + 1):
+            if row == self.header or not "".join(row).strip() or row[0].startswith("#"):
+                continue
+            if "".join(row[width:]).strip():
+                raise InputError(f"line {number} has {len(row)} cells but the header has {width}")
+            row += [""] * (width - len(row))
+            rows.append([row[index] for index in columns])
+            line_numbers.append(number)
+        if not rows:
+            raise InputError("there are no rows under the header")
+        return _to_numbers(rows, line_numbers)
+
+    def _split(self, lines: Iterable[str]) -> Iterator[list[str]]:
+        return csv.reader(lines, delimiter=self._delimiter, skipinitialspace=self._delimiter == " ")
+
+
+def _to_numbers(rows: list[list[str]], numbers: list[int]) -> Array:
+    try:
+        return np.array(rows, float)
+    except ValueError:
+        points = any("." in cell for row in rows for cell in row)
+    values = np.full((len(rows), len(rows[0])), np.nan)
+    for row, cells, number in zip(values, rows, numbers, strict=True):
+        for index, cell in enumerate(cells):
+            if "," in cell and points:
+                raise InputError(
+                    f"line {number}: {cell!r} has a comma, but other cells have points"
+                )
+            try:
+                if cell.strip().casefold() not in _MISSING:
+                    row[index] = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+            except ValueError:
+                raise InputError(f"line {number}: {cell[:30]!r} is not a number") from None
+    return values

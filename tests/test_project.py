@@ -1,0 +1,77 @@
+"""The docs' examples run, their links lead somewhere, and imports go one way."""
+
+import ast
+import doctest
+import re
+import shlex
+import shutil
+
+import pytest
+import soundfile
+
+import stream_inv.inverter
+from stream_inv.cli.parser import build_parser
+
+from .conftest import ANY_PORT, ROOT, run
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+LAYERS = """errors arrays files progress anatomy network audio features estimators model frames
+    inverter corpus training plots animation transport offline live view cli
+    __main__ __init__""".split()
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+def commands(page):
+    lines = (line for block in blocks(page, "sh") for line in block.splitlines())
+    found = (re.search(r"(?:^|\| )stream-inv ([^#&]*)", line) for line in lines)
+    return [shlex.split(command[1]) for command in found if command]
+
+
+@pytest.fixture
+def desk(tmp_path, monkeypatch, speech, corpus_folder):
+    """A folder with the files that the docs speak of."""
+    monkeypatch.chdir(tmp_path)
+    for name in ("talk.wav", "talk.flac"):
+        soundfile.write(name, speech[20_000:36_000], 16_000)
+    shutil.copytree(corpus_folder, "recordings")
+
+
+def test_the_python_examples_run(desk, start, capsys):
+    (live,) = start(
+        "live", "--bind", ANY_PORT, "--input", "talk.flac", "--wait-for-subscriber"
+    ).endpoints
+    ingest, _ = start("serve", "--bind", ANY_PORT, "--ingest", ANY_PORT).endpoints
+    program = "\n".join(blocks(ROOT / "docs/python.md", "python"))
+    exec(program.replace("tcp://127.0.0.1:5555", live).replace("tcp://127.0.0.1:5556", ingest), {})
+    assert "jawOpen" in capsys.readouterr().out
+    assert doctest.testmod(stream_inv.inverter) == (0, 3)
+
+
+def test_every_command_parses_and_those_on_files_run(desk):
+    ran = 0
+    for command in (command for page in PAGES for command in commands(page)):
+        options = build_parser().parse_args(command)
+        if command[0] in ("invert", "train", "evaluate") and not getattr(options, "sensors", None):
+            ran += run(*command).returncode == 0
+    assert ran >= 5
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([^)#:]*)#?([\w-]*)\)", page.read_text("utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_imports_run_one_way():
+    for path in (ROOT / "stream_inv").rglob("*.py"):
+        own = path.relative_to(ROOT).parts[1].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("stream_inv."):
+                assert LAYERS.index(node.module.split(".")[1]) <= LAYERS.index(own), path
