@@ -70,5 +70,9 @@ class Affine:
     def _bias_row(self) -> Array:
         return self.bias[None]
 
+    def beside(self, other: "Affine") -> "Affine":
+        """Both maps' outputs from one product."""
+        return Affine(np.hstack([self.weights, other.weights]), np.append(self.bias, other.bias))
+
     def then(self, other: "Affine") -> "Affine":
         return Affine(self.weights @ other.weights, other(self.bias))

@@ -52,8 +52,12 @@ class Inverter:
         self.window_ms = 1000 * self.model.mfcc.window / RATE
         self.delay_ms = self.lag_ms + self.window_ms / 2 + resampler_delay_ms(self.sample_rate)
         self._hop = self.model.mfcc.hop
-        no_position = np.empty((0, len(self.channels)))
-        self._nothing = no_position, no_position, np.empty((0, self.model.readouts[0].cues.outputs))
+        no_position = np.empty((0, 1, len(self.channels)))
+        self._nothing = (
+            no_position,
+            no_position,
+            np.empty((0, 1, self.model.readouts[0].cues.outputs)),
+        )
         self.reset()
 
     @property
@@ -105,14 +109,11 @@ class Inverter:
         return self._frames(self._pipeline.advance(self._state, self.model.mfcc(windows)))
 
     def _frames(self, estimates: Estimates | None, stream: int = 0) -> Frames:
-        first = self._next
-        if estimates is None:
-            return Frames(first, self._hop, *self._nothing)
-        position, std, cues = estimates
-        self._next += len(position)
-        std = std[:, stream % std.shape[1]]
-        std = std.copy() if len(std) == len(position) else std.repeat(len(position), axis=0)
-        return Frames(first, self._hop, position[:, stream], std, cues[:, stream])
+        frames = Frames(
+            self._next, self._hop, estimates or self._nothing, stream if estimates else 0
+        )
+        self._next += len(frames.position)
+        return frames
 
 
 def push_together(inverters: Sequence[Inverter], chunks: Sequence[ArrayLike]) -> list[Frames]:

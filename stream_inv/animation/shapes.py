@@ -60,8 +60,8 @@ _RAMPS = {
 _FROM_SHUT = {"mouthPress*": 0.4, "mouthRollUpper": 0.15}
 _PARTING = ("mouthFunnel", "mouthLowerDown*", "mouthUpperUp*", "tongueOut")  # give way to shut lips
 _BILABIAL = (
-    0.04,
-    0.2,
+    0.02,
+    0.1,
 )  # the probability of p, b or m at which the lips begin to shut, and are shut
 
 # A typical sound of each viseme in these measures, for models that give no phone probabilities.

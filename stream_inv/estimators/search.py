@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_inv.arrays import Array
 
-_WANTED_RECALL = 0.965  # on the tuning queries, which leaves a margin above 0.95 on new speech
+_WANTED_RECALL = 0.96  # on the tuning queries, which leaves a margin above 0.95 on new speech
 
 
 class Search:

@@ -8,14 +8,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
 from stream_inv.anatomy import REST, stop_at_contact
-from stream_inv.arrays import Affine, Array
+from stream_inv.arrays import Array
 from stream_inv.errors import InputError
 from stream_inv.estimators.gains import Gains
 from stream_inv.estimators.mlpg import trajectory_system
+from stream_inv.estimators.neighbours import Neighbours
 from stream_inv.estimators.smoother import Smoother
 from stream_inv.model.parameters import LOG_SPREAD, MOVING, Model, Readout
 
@@ -62,14 +64,15 @@ class Pipeline:
             raise InputError(f"this {model.recipe} model has the method {offered}, not {method}")
         self.lead = max(-readout.lag, 0)  # windows to cut before the stream, when predicting
         self._wait = max(readout.lag, 0)
-        self._observed, self._nominal = readout.observation.outputs, model.nominal
-        parts = (readout.observation, readout.cues)
-        self._read = Affine(*(np.hstack([vars(p)[k] for p in parts]) for k in ("weights", "bias")))
+        self._nominal, split = model.nominal, readout.observation.outputs
+        self._observed, self._cues = np.s_[:, :, :split], np.s_[:, :, split:]
+        self._read = readout.observation.beside(readout.cues)
         self._neighbours = readout.neighbours if self.method != "kalman" else None
         if self._neighbours:
             self._search = self._neighbours.search(exact_search)
         self._smoothers = _smoothers(model, readout, self.method, lag - readout.lag)
         self._error = readout.errors[self.method][None, None] if readout.errors else None
+        self._blank: list[Any] = [(), *[None] * len(self._smoothers)]  # no cues, and no memories
         self.settled = self._wait + max(smoother.settled for smoother in self._smoothers)
 
     def finish(self, state: State) -> list[Estimates]:
@@ -82,7 +85,9 @@ class Pipeline:
             smoother.finish(memory, state.seen - self._wait)
             for smoother, memory in zip(self._smoothers, memories, strict=True)
         ]
-        return [part for part in (owed, len(cues) and self._combine(paths, cues)) if part]
+        position = np.mean([path[0] for path in paths], axis=0)
+        last = len(cues) and self._complete(position, paths[0][1], cues)
+        return [part for part in (owed, last) if part]
 
     def advance(self, state: State, cepstra: Array) -> Estimates | None:
         """Take (frames, streams, coefficients), and return the frames now ready, if any."""
@@ -94,28 +99,26 @@ class Pipeline:
             if not len(features):
                 return None
         rows = self._read(features)
-        observed, cues = rows[..., : self._observed], rows[..., self._observed :]
-        inputs = [observed] if self.method != "knn" else []
-        if self._neighbours:
-            queries = observed.reshape(-1, self._observed).astype(np.float32)
-            nearest = self._search(queries, self._neighbours.k)
-            inputs.append(self._neighbours.estimate(queries, *nearest).reshape(*rows.shape[:2], -1))
-        before = state.back
-        if before:
-            cues = np.concatenate((before[0], cues))
-        paths, state.back = [], [cues]
-        for index, smoother in enumerate(self._smoothers):
-            mean, std, last = smoother(inputs[index], before[index + 1] if before else None, seen)
-            paths.append((mean, std))
-            state.back.append(last)
-        ready = len(mean)
-        state.back[0] = cues[ready:]
-        return self._combine(paths, cues[:ready]) if ready else None
+        observed, cues = rows[self._observed], rows[self._cues]
+        waiting, *memories = state.back or self._blank
+        nearby = self._regress(self._neighbours, observed) if self._neighbours else observed
+        position, std, memories[0] = self._smoothers[0](nearby, memories[0], seen)
+        if self.method == "fusion":
+            other, _, memories[1] = self._smoothers[1](observed, memories[1], seen)
+            position = (position + other) / 2
+        if len(waiting):
+            cues = np.concatenate((waiting, cues))
+        ready = len(position)
+        state.back = [cues[ready:], *memories]
+        return self._complete(position, std, cues[:ready]) if ready else None
 
-    def _combine(self, paths: list[tuple[Array, Array]], cues: Array) -> Estimates:
-        position, std = paths[0]
-        if len(paths) == 2:
-            position = (position + paths[1][0]) / 2
+    def _regress(self, neighbours: Neighbours, observed: Array) -> Array:
+        frames, streams, dims = observed.shape
+        queries = observed.reshape(-1, dims).astype(np.float32)
+        nearest = self._search(queries, neighbours.k)
+        return neighbours.estimate(queries, *nearest).reshape(frames, streams, -1)
+
+    def _complete(self, position: Array, std: Array, cues: Array) -> Estimates:
         if self._error is not None:
             std = self._error
         if self._nominal:
@@ -157,10 +160,11 @@ def _lag_in_frames(model: Model, lag_ms: Lag) -> float:
 
 
 def _smoothers(model: Model, readout: Readout, method: str, lag: float) -> list[Smoother]:
+    """MLPG's, the Kalman path's, or both in that order."""
     gains = []
-    if readout.system and method != "knn":
-        gains.append(Gains(readout.system))
     if readout.neighbours and method != "kalman":
         gains.append(Gains(trajectory_system(readout.neighbours.variances, model.rest)))
+    if readout.system and method != "knn":
+        gains.append(Gains(readout.system))
     frames = max(each.horizon for each in gains) if lag == math.inf else int(lag)
     return [Smoother(each, frames, len(model.channels)) for each in gains]

@@ -22,7 +22,7 @@ FORMAT_VERSION = 1
 BUILTIN = Path(__file__).with_name("builtin.model")
 _SIGNATURE = b"stream-inv model"
 _HEADER = struct.Struct("<16sII")
-_LARGEST = 2**31
+_LARGEST, _HUGE_PAGE = 2**31, 2**21
 _TYPES = ("<f2", "<f4", "<f8")
 
 
@@ -61,7 +61,7 @@ def load_model(path: str | PathLike[str] | None = None) -> Model:
         unpacker = msgpack.Unpacker(max_buffer_size=len(body), max_array_len=4096, max_map_len=64)
         unpacker.feed(body)
         tree, arrays = unpacker
-        return _decode(Model, tree, [_unpack_array(*array) for array in arrays])
+        return _decode(Model, tree, _side_by_side([_unpack_array(*array) for array in arrays]))
     except (ValueError, TypeError, LookupError, AttributeError) as error:
         raise InputError(f"the model {path} is malformed: {error}") from None
 
@@ -91,7 +91,20 @@ def _unpack_array(kind: str, shape: list[int], data: bytes) -> Array:
     array = np.frombuffer(data, kind).reshape(shape)
     with np.errstate(invalid="ignore"):
         require(-1e9 < float(array.min()) <= float(array.max()) < 1e9, "array values")
-    return array.astype(np.float64 if kind == "<f8" else np.float32)
+    return array
+
+
+def _side_by_side(arrays: list[Array]) -> list[Array]:
+    """Copies in one aligned block, which can lie on huge pages: every frame reads the weights."""
+    kinds = [np.result_type(array.dtype, np.float32) for array in arrays]
+    sizes = [array.size * kind.itemsize for array, kind in zip(arrays, kinds, strict=True)]
+    block = np.empty(sum(sizes) + 64 * len(arrays) + _HUGE_PAGE, np.uint8)
+    start, copies = -block.ctypes.data % _HUGE_PAGE, []
+    for array, kind, size in zip(arrays, kinds, sizes, strict=True):
+        copies.append(block[start : start + size].view(kind).reshape(array.shape))
+        copies[-1][...] = array
+        start += size + -size % 64
+    return copies
 
 
 def _decode(kind: Any, value: Any, arrays: list[Array]) -> Any:
