@@ -43,9 +43,8 @@ def test_a_negative_lag_predicts(speech):
     predicted, settled = (
         Inverter(lag_ms=lag).invert(speech).position[:700] for lag in (-20, "full")
     )
-    heard = np.roll(
-        Inverter(lag_ms=10).invert(speech).position[:700], 3, axis=0
-    )  # as early, unpredicted
+    usual = Inverter(lag_ms=10).invert(speech).position[:700]
+    heard = np.roll(usual, 3, axis=0)  # what is known as early, without predicting
     assert mean_r(predicted, settled) > mean_r(heard, settled) + 0.02
 
 

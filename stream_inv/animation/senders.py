@@ -31,9 +31,7 @@ class Senders:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for _repeat in range(
-            3
-        ):  # the last datagram decides how the face is left, and UDP can lose it
+        for _repeat in range(3):  # this decides how the face is left, and UDP can lose it
             self._send(self._shapes.rest, self._tick + 1)
         for link, _address, _encode in self._links:
             link.close()

@@ -59,10 +59,8 @@ _RAMPS = {
 }
 _FROM_SHUT = {"mouthPress*": 0.4, "mouthRollUpper": 0.15}
 _PARTING = ("mouthFunnel", "mouthLowerDown*", "mouthUpperUp*", "tongueOut")  # give way to shut lips
-_BILABIAL = (
-    0.02,
-    0.1,
-)  # the probability of p, b or m at which the lips begin to shut, and are shut
+# The probability of p, b or m at which the lips begin to shut, and at which they are shut.
+_BILABIAL = (0.02, 0.1)
 
 # A typical sound of each viseme in these measures, for models that give no phone probabilities.
 _POSE_MEASURES = ("gap", "jaw", "pout", "tuck", "tip", "tip_forward", "body_forward", "dorsum")

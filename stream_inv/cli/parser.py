@@ -58,14 +58,7 @@ def build_parser() -> Parser:
 
     add = command("invert", "invert", "invert audio files", _model, _channel, _shapes)
     add("audio", nargs="+", type=Path, metavar="AUDIO", help="files, or folders of them")
-    add(
-        "-o",
-        "--output",
-        type=Path,
-        required=True,
-        metavar="OUT",
-        help="a file, or a folder for many",
-    )
+    add("-o", "--output", required=True, metavar="OUT", help="a file, or a folder for many")
     add("--format", choices=FORMATS, help="default: OUT's ending, or csv")
     add("--shapes", action="store_true", help="add a column for each blendshape")
     add("--jobs", type=_number(int, 1), metavar="N", help="processes (default: one a core)")

@@ -1,6 +1,7 @@
 """Inverts many audio files, in parallel and in bounded memory."""
 
 import multiprocessing
+import os
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -13,6 +14,7 @@ import numpy as np
 from stream_inv.animation.shapes import Blendshapes
 from stream_inv.arrays import Array
 from stream_inv.audio.files import AUDIO_SUFFIXES, AudioFile
+from stream_inv.corpus.folder import READERS, read_table
 from stream_inv.errors import InputError
 from stream_inv.files import protect_inputs, visible_files
 from stream_inv.frames import Frames
@@ -40,10 +42,8 @@ class Worker:
         try:
             with AudioFile(job.audio, self.channel) as audio:
                 inverter = self.make_inverter(audio.rate)
-                names = [
-                    *frame_columns(inverter.channels),
-                    *(self.shapes.names if self.shapes else ()),
-                ]
+                shapes = self.shapes.names if self.shapes else ()
+                names = [*frame_columns(inverter.channels), *shapes]
                 write_table(job.output, job.kind, names, self._rows(audio, inverter, show_progress))
         except InputError as error:
             return str(error)
@@ -65,10 +65,13 @@ class Worker:
 
 
 def plan(
-    inputs: Sequence[Path], output: Path, chosen: str | None, keep: Sequence[Path]
+    inputs: Sequence[Path], target: str, chosen: str | None, keep: Sequence[Path]
 ) -> list[Job]:
-    """One file goes to the file `output`; more go into that folder, as they lie in theirs."""
-    if len(inputs) == 1 and not inputs[0].is_dir() and not output.is_dir():
+    """One file goes to the file `target`; more go into that folder, as they lie in theirs."""
+    output = Path(target)
+    if len(inputs) == 1 and not (
+        inputs[0].is_dir() or output.is_dir() or target.endswith(("/", os.sep))
+    ):
         jobs = [Job(inputs[0], output, format_of(output, chosen))]
     elif output.is_file() or not output.is_dir() and output.suffix[1:].lower() in FORMATS:
         raise InputError(f"several inputs need a folder for -o, not the file {output}")
@@ -91,7 +94,8 @@ def plan(
     for job in jobs:
         if (first := claimed.setdefault(str(job.output).casefold(), job.audio)) != job.audio:
             raise InputError(f"{first} and {job.audio} would both be written to {job.output}")
-        _protect_track(job)
+        if _is_measurement(job.output):
+            raise InputError(f"{job.output} looks like measured data; choose another output")
     protect_inputs([job.output for job in jobs], [*(job.audio for job in jobs), *keep])
     return jobs
 
@@ -111,22 +115,17 @@ def run_jobs(worker: Worker, jobs: Sequence[Job], processes: int) -> Iterator[st
         pool.join()
 
 
-def _protect_track(job: Job) -> None:
-    """In a corpus, the file beside the audio with its name is a measurement, not our output."""
-    if (
-        job.output.is_file()
-        and job.output.with_suffix("").resolve() == job.audio.with_suffix("").resolve()
-    ):
-        with job.output.open("rb") as file:
-            start = file.read(4096)
-        ours = (
-            b"_std" in start
-            or job.kind in ("npy", "npz")
-            or job.kind == "mat"
-            and start[20:24] == b"time"
-        )
-        if not ours:
-            raise InputError(f"{job.output} looks like measured data; choose another output")
+def _is_measurement(path: Path) -> bool:
+    """A sensor track has its audio's stem, just as our output does, but has no std."""
+    if not (path.is_file() and path.suffix.lower() in READERS):
+        return False
+    with path.open("rb") as file:
+        if b"_std" in file.read(4096):
+            return False
+    try:
+        return bool(read_table(path))
+    except InputError:
+        return False
 
 
 _worker: Worker

@@ -91,10 +91,8 @@ def _readout(
     paths = {"kalman": filtered, "knn": regressed, "fusion": (filtered + regressed) / 2}
     best = min(paths, key=lambda name: tuner.error(paths[name]) * _HANDICAP.get(name, 1))
 
-    select, heard = (
-        np.eye(encoded + outputs[0].shape[1], dtype=np.float32),
-        slice(PHONE_LOGITS.stop),
-    )
+    select = np.eye(encoded + outputs[0].shape[1], dtype=np.float32)
+    heard = slice(PHONE_LOGITS.stop)
     observation = Affine(select[:, encoded:][:, own], np.zeros(channels, np.float32))
     cues = Affine(select[:, :encoded] @ built_in.cues.weights[:, heard], built_in.cues.bias[heard])
     errors = {name: tuner.std(path) for name, path in paths.items()}
@@ -111,9 +109,7 @@ def _inputs(encoder: Encoder, takes: Sequence[Take]) -> tuple[Trends, Array, Aff
     cepstra = [take.features for take in takes]
     rates, sample = np.array(_TREND_RATES), cepstra[:: -(-len(cepstra) // 100)]
     uncentred = Trends(np.zeros(cepstra[0].shape[1]), rates, _TREND_COEFFICIENTS)
-    centre = np.concatenate([rows for _, rows in encode(uncentred, sample)]).mean(
-        axis=0, dtype=float
-    )
+    centre = np.vstack([rows for _, rows in encode(uncentred, sample)]).mean(axis=0, dtype=float)
     trends = Trends(centre[: cepstra[0].shape[1]], rates, _TREND_COEFFICIENTS)
 
     starts = np.cumsum([0, *map(len, cepstra)])
@@ -124,9 +120,8 @@ def _inputs(encoder: Encoder, takes: Sequence[Take]) -> tuple[Trends, Array, Aff
 
     some = inputs[:: -(-len(inputs) // 30_000)].astype(np.float32)
     mean, spread = some.mean(axis=0), some.std(axis=0) + 1e-3
-    for units, weight in zip(
-        np.split(spread, np.cumsum(encoder.layer_sizes)), _LAYER_WEIGHTS, strict=False
-    ):
+    layers = np.split(spread, np.cumsum(encoder.layer_sizes))
+    for units, weight in zip(layers, _LAYER_WEIGHTS, strict=False):
         units[:] = (units + 0.3 * units.mean()) / weight  # a rarely active unit stays small
     scale = 1 / spread
     for block in np.array_split(inputs, 1 + len(inputs) // 10_000):

@@ -75,29 +75,19 @@ class Tuner:
         scored, channels = complete[self._runs.ravel()], len(self._deviation)
         truth = dynamics[self._runs.ravel()][scored]
         misses = (values[found[scored], :channels] - truth[:, None, :channels]) / self._deviation
-
-        def errors_by_count(width: float) -> Array:
-            weights = gaussian_weights(distances[scored], width)[..., None]
-            return np.mean(((weights * misses).cumsum(1) / weights.cumsum(1)) ** 2, axis=2)
-
-        def error_of_all(width: float) -> float:
-            weights = gaussian_weights(distances[scored], width)[:, None]
-            return float(np.mean((weights @ misses / weights.sum(axis=2, keepdims=True)) ** 2))
-
-        reach = float(np.sqrt(np.median(distances[:, -1]))) + 1e-6
-        width = min((reach * share for share in (0.15, 0.2, 0.3, 0.45, 0.7, 1.2)), key=error_of_all)
-        counts = None
+        width, counts = _choose_width(distances[scored], misses), None
         if learn_k and k > 1:
-            flat = np.inf if regression == "average" else width
-            counts = _fit_count_network(queries[scored], errors_by_count(flat))
+            weights = gaussian_weights(
+                distances[scored], np.inf if regression == "average" else width
+            )
+            counts = _fit_count_network(queries[scored], weights, misses)
         model = Neighbours(
             keys, values, cells, probes, k, regression, width, counts, np.ones(3 * channels)
         )
 
         estimates = model.estimate(queries, distances, found)
-        residual = (
-            np.mean((estimates[scored] - truth) ** 2, axis=0) + 1e-6 * truth.var(axis=0) + 1e-12
-        )
+        residual = np.mean((estimates[scored] - truth) ** 2, axis=0)
+        residual += 1e-6 * truth.var(axis=0) + 1e-12
         # Position errors last for many frames, so MLPG does better to trust the dynamics more.
         trials = [
             residual * np.repeat([1, trust, trust], channels) for trust in (8, 1, 1 / 4, 1 / 16)
@@ -123,8 +113,21 @@ class Tuner:
         return np.array(paths)[:, self._scored]
 
 
-def _fit_count_network(queries: Array, errors: Array) -> Network:
-    """The paper's 50 hidden units. The errors must be those of neighbours from other utterances."""
+def _choose_width(distances: Array, misses: Array) -> float:
+    """`misses` is (queries, k, channels): how far each neighbour's position is from the truth."""
+
+    def error(width: float) -> float:
+        weights = gaussian_weights(distances, width)[:, None]
+        return float(np.mean((weights @ misses / weights.sum(axis=2, keepdims=True)) ** 2))
+
+    reach = float(np.sqrt(np.median(distances[:, -1]))) + 1e-6
+    return min((reach * share for share in (0.15, 0.2, 0.3, 0.45, 0.7, 1.2)), key=error)
+
+
+def _fit_count_network(queries: Array, weights: Array, misses: Array) -> Network:
+    """The paper's 50 hidden units. The neighbours must come from other utterances."""
+    weights = weights[..., None]
+    errors = np.mean(((weights * misses).cumsum(axis=1) / weights.cumsum(axis=1)) ** 2, axis=2)
     regret = errors - errors[:, -1:]
     regret = (regret / (regret.std() + 1e-12)).astype(np.float32)
     return fit_network(
