@@ -132,8 +132,6 @@ def push_together(inverters: Sequence[Inverter], chunks: Sequence[ArrayLike]) ->
         windows = np.concatenate([each[2] for each in batch], axis=1)
         estimates = pipeline.advance(state, pipeline.model.mfcc(windows))
         for stream, (index, inverter, _) in enumerate(batch):
-            seen = inverter._state.seen + count
-            inverter._state = state.stream(stream)
-            inverter._state.seen = seen
+            inverter._state = state.stream(stream, inverter._state.seen + count)
             results[index] = inverter._frames(estimates, stream)
     return [results[index] for index in range(len(inverters))]

@@ -10,7 +10,7 @@ import numpy as np
 
 from stream_inv.arrays import Array
 from stream_inv.errors import InputError, import_extra
-from stream_inv.files import replacing
+from stream_inv.files import check_writable, replacing
 from stream_inv.model.parameters import Model
 from stream_inv.training.metrics import NORMAL_90, Outcome, score
 
@@ -20,6 +20,7 @@ def check_plotting(path: Path) -> None:
     import_extra("matplotlib", "plots")
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{path} must end in .png, .svg or .pdf")
+    check_writable(path)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from stream_inv.corpus.folder import read_corpus
 from stream_inv.corpus.layout import Layout
 from stream_inv.corpus.utterance import Corpus
 from stream_inv.errors import InputError
-from stream_inv.files import protect_inputs, visible_files
+from stream_inv.files import check_writable, protect_inputs, visible_files
 from stream_inv.inverter import Inverter
 from stream_inv.model.parameters import Model
 from stream_inv.model.storage import is_model, save_model
@@ -28,10 +28,9 @@ _PLOTTED_LAGS = (-20, -10, 0, 10, 20, 40, 80, 160, math.inf)
 
 def train(options: Namespace) -> None:
     recipe, output = _recipe(options), options.output
-    if output.is_dir():
-        raise InputError(f"{output} is a folder; name a file")
     if not is_model(output):
         protect_inputs([output], visible_files(options.corpus))
+    check_writable(output)
     corpus = corpus_from(options)
     model = evaluation.train(corpus, recipe, options.group)
     save_model(model, output)

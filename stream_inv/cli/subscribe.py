@@ -10,6 +10,7 @@ import numpy as np
 
 from stream_inv.arrays import Array
 from stream_inv.cli.console import say, stop_on_signal
+from stream_inv.files import check_writable
 from stream_inv.offline.tables import format_of, frame_columns, write_csv, write_table
 from stream_inv.transport.subscriber import Subscriber
 
@@ -17,6 +18,8 @@ from stream_inv.transport.subscriber import Subscriber
 def listen(options: Namespace) -> None:
     """Until the stream ends, or the user stops it."""
     kind, stop = options.output and format_of(options.output, None), stop_on_signal()
+    if options.output and not options.output.exists():
+        check_writable(options.output)
     with Subscriber(options.endpoint, options.stream, key=options.key) as subscriber:
         rows = islice(_rows(subscriber, options, stop), options.frames)
         if (first := next(rows, None)) is None:

@@ -44,10 +44,10 @@ class State:
         front, back = ([np.concatenate(a, axis=1) for a in part] for part in (fronts, backs))
         return State(states[0].seen, front, back)
 
-    def stream(self, index: int) -> "State":
+    def stream(self, index: int, seen: int) -> "State":
         """One stream's part of a joined state."""
         own = (slice(None), slice(index, index + 1))
-        return State(self.seen, [a[own] for a in self.front], [a[own] for a in self.back])
+        return State(seen, [a[own] for a in self.front], [a[own] for a in self.back])
 
 
 class Pipeline:

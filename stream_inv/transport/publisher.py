@@ -93,20 +93,19 @@ class Outlet:
 
     def publish(self, frames: Frames, gap: bool = False, stamps: list[int] | None = None) -> None:
         """`gap` marks the first frame as following lost audio, as a jump in time does by itself."""
-        if not len(frames):
+        positions = frames.position.tolist()
+        if not positions:
             return
         gap = gap or frames.first != self._expected
-        self._expected = frames.first + len(frames)
+        self._expected = frames.first + len(positions)
         weights = self._shapes(frames).tolist() if self._shapes_wanted else None
-        rows = zip(
-            frames.position.tolist(), frames.std.tolist(), frames.speech.tolist(), strict=True
-        )
-        for index, (position, std, speech) in enumerate(rows):
-            when = {"seq": self.sent, "time_us": (frames.first + index) * self._hop_us}
+        stds, speech = frames.std.tolist(), frames.speech.tolist()
+        for index, position in enumerate(positions):
+            body: wire.Body = {"seq": self.sent, "time_us": (frames.first + index) * self._hop_us}
             if weights:
                 named = dict(zip(self._shapes.names, weights[index], strict=True))
-                self._send(self.topics[1] + self._pack({**when, "weights": named}))
-            body = {**when, "position": position, "std": std, "speech": speech}
+                self._send(self.topics[1] + self._pack(body | {"weights": named}))
+            body["position"], body["std"], body["speech"] = position, stds[index], speech[index]
             if gap and not index:
                 body["gap"] = True
             if stamps:
