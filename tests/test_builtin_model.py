@@ -10,7 +10,7 @@ from tools.builtin_model.gestures import articulate
 from .conftest import mean_r
 
 # Frames in the demo's clip, as the aligner placed them.
-PHONES = {"p": 76, "a": 172, "i": 222, "u": 312, "m": 251, "s": 210, "k": 104, "n": 520}
+PHONES = {"p": 76, "a": 172, "i": 222, "u": 486, "m": 251, "s": 210, "k": 104, "n": 520}
 
 
 def named(position):

@@ -69,7 +69,7 @@ def play(start, page, endpoint, *options):
 def test_the_drawn_lips_close_on_p_and_open_on_a(
     start, visit, free_endpoint, speech, tmp_path, real
 ):
-    audio, closure, vowel = (speech[:32_000], 16_000), (0.72, 0.80), (1.66, 1.78)
+    audio, closure, vowel = (speech[:70_000], 16_000), (3.70, 3.90), (3.90, 4.04)
     if real:  # a voice that the model never heard, with the aligner's times
         recording = DATA / "speech/librispeech-voices/7517/100429/7517-100429-0000.opus"
         audio, closure, vowel = soundfile.read(recording, 32_000), (0.38, 0.51), (0.51, 0.74)

@@ -15,7 +15,7 @@ from stream_inv.transport.publisher import Publisher
 from stream_inv.transport.sockets import Access
 from stream_inv.view.server import ViewServer
 
-SOUNDS = {"a": 172, "i": 222, "u": 312, "m": 251, "s": 210, "k": 104}  # frame numbers
+SOUNDS = {"a": 172, "i": 222, "u": 486, "m": 251, "s": 210, "k": 104}  # frame numbers
 FILM = range(160, 350, 4)
 
 
