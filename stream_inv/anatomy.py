@@ -46,12 +46,28 @@ _UPPER_LIP_Y, _LOWER_LIP_Y = CHANNELS.index("upper_lip_y"), CHANNELS.index("lowe
 _TONGUE_X, _TONGUE_Y = slice(6, 12, 2), slice(7, 12, 2)
 
 
+def _free_space() -> tuple[Array, Array]:
+    """If `position @ sides < limits`, the lips are apart and the tongue is under the palate."""
+    unit, slopes = np.eye(len(CHANNELS)), np.diff(PALATE_Y) / np.diff(PALATE_X)
+    sides = [unit[:, _TONGUE_Y] - slope * unit[:, _TONGUE_X] for slope in slopes]
+    lips = unit[:, [_LOWER_LIP_Y]] - unit[:, [_UPPER_LIP_Y]]
+    return np.hstack([*sides, lips]), np.append((PALATE_Y[1:] - slopes * PALATE_X[1:]).repeat(3), 0)
+
+
+_SIDES, _LIMITS = _free_space()
+
+
 def palate_height(x: Array) -> Array:
     return np.interp(x, PALATE_X, PALATE_Y)
 
 
 def stop_at_contact(position: Array) -> Array:
     """Stop the lower lip at the upper, and the tongue at the palate. Works in place."""
+    if (
+        position.size == len(CHANNELS)
+        and min((_LIMITS - position.ravel().dot(_SIDES)).tolist()) > 0
+    ):
+        return position  # a live frame mostly touches nothing, which is quick to see
     lower_lip, tongue = position[..., _LOWER_LIP_Y], position[..., _TONGUE_Y]
     np.minimum(lower_lip, position[..., _UPPER_LIP_Y], out=lower_lip)
     np.minimum(tongue, palate_height(position[..., _TONGUE_X]), out=tongue)

@@ -51,7 +51,10 @@ class Inverter:
         self.lag_ms, self.frame_rate = self._pipeline.lag_ms, 1000 / self.model.hop_ms
         self.window_ms = 1000 * self.model.mfcc.window / RATE
         self.delay_ms = self.lag_ms + self.window_ms / 2 + resampler_delay_ms(self.sample_rate)
-        self._hop = self.model.mfcc.hop
+        self._mfcc, self._hop = (
+            self.model.mfcc.__call__,
+            self.model.mfcc.hop,
+        )  # bound: a quicker call
         no_position = np.empty((0, 1, len(self.channels)))
         self._nothing = (
             no_position,
@@ -105,8 +108,8 @@ class Inverter:
 
     def _advance(self, windows: Array | None) -> Frames:
         if windows is None:
-            return self._frames(None)
-        return self._frames(self._pipeline.advance(self._state, self.model.mfcc(windows)))
+            return Frames(self._next, self._hop, self._nothing)
+        return self._frames(self._pipeline.advance(self._state, self._mfcc(windows)))
 
     def _frames(self, estimates: Estimates | None, stream: int = 0) -> Frames:
         frames = Frames(

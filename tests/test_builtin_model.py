@@ -39,6 +39,12 @@ def test_each_sound_has_its_shape(speech, method, lag):
     assert min(gaps.min() for name, gaps in named(frames.position).items() if "gap" in name) >= 0
 
 
+def test_single_frames_stop_at_contact_as_blocks_do():
+    block = REST + np.random.default_rng(0).normal(0, 6, (2000, 14))
+    alone = [stop_at_contact(frame.copy()) for frame in block]
+    assert np.array_equal(alone, stop_at_contact(block))
+
+
 def test_a_negative_lag_predicts(speech):
     predicted, settled = (
         Inverter(lag_ms=lag).invert(speech).position[:700] for lag in (-20, "full")

@@ -50,7 +50,7 @@ def stream(system, observed, lag, outputs, block=1):
     smoother = Smoother(gains, gains.horizon if lag is None else lag, outputs)
     memory, parts = None, []
     for seen in range(0, len(observed), block):
-        means, stds, memory = smoother(observed[seen : seen + block, None], memory, seen)
+        means, stds, memory = smoother.advance(observed[seen : seen + block, None], memory, seen)
         parts.append((means, np.broadcast_to(stds, means.shape)))
     parts.append(smoother.finish(memory, len(observed)))
     return [np.concatenate(each)[:, 0] for each in zip(*parts, strict=True)]

@@ -12,11 +12,12 @@ class Framer:
 
     def __init__(self, rate: int, window: int, hop: int, lead: int = 0) -> None:
         self._resampler = Resampler(rate) if rate != RATE else None
+        self._inputs_for = self._resampler.inputs_needed if self._resampler else int
         self._window, self._hop, self._lead = window, hop, lead
         self._waiting: list[Array] = []  # input that cannot complete a window yet
         self._held = np.zeros(window // 2 + lead * hop)
         self.received = 0
-        self.needed = self._count_needed()  # input samples until the next window is whole
+        self.needed = self._inputs_for(window - len(self._held))  # until a window is whole
 
     def push(self, samples: Array) -> Array | None:
         """The (frames, 1, window) windows now whole, if any. Keeps `samples`."""
@@ -48,7 +49,7 @@ class Framer:
         held = np.concatenate((self._held, *self._waiting))
         count = (len(held) - self._window) // self._hop + 1
         self._held, self._waiting = held[count * self._hop :], []
-        self.needed = self._count_needed()
+        self.needed = self._inputs_for(self._window - len(self._held))
         if count == 1:
             return held[None, None, : self._window]
         return sliding(held, count, self._window, self._hop)[:, None]
@@ -56,9 +57,3 @@ class Framer:
     def _resample(self) -> None:
         if self._resampler and self._waiting:
             self._waiting = [self._resampler.push(np.concatenate(self._waiting))]
-
-    def _count_needed(self) -> int:
-        missing = self._window - len(self._held)
-        if self._resampler and missing > 0:
-            return self._resampler.inputs_needed(missing)
-        return missing

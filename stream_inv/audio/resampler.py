@@ -36,6 +36,8 @@ class Resampler:
 
     def inputs_needed(self, outputs: int) -> int:
         """How many more samples bring `outputs` more outputs."""
+        if outputs <= 0:
+            return 0
         last = (self._produced + outputs - 1) * self._down // self._up
         return last + self._reach + 1 - self._received
 

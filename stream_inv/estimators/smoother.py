@@ -24,7 +24,7 @@ class Smoother:
         self._steady_taps = self._find_taps(gains.settled)
         self.settled = gains.settled + lag + 1  # streams at least this old can share a batch
 
-    def __call__(self, observed: Array, memory: Array | None, seen: int) -> tuple[Array, ...]:
+    def advance(self, observed: Array, memory: Array | None, seen: int) -> tuple[Array, ...]:
         """The frames now ready: means (frames, streams, outputs), stds, and the new memory.
 
         The stds are (frames, 1, outputs), or one row that holds for all.
@@ -32,7 +32,10 @@ class Smoother:
         if memory is not None and seen >= self.settled and len(observed) == 1:  # the live case
             row = observed[0].dot(self._steady.gain)
             row += memory[-1].dot(self._steady.carry)
-            memory, (taps, std) = np.concatenate((memory[1:], row[None])), self._steady_taps
+            taps, std = self._steady_taps
+            if not self._lag:
+                return row[None, :, : self._outputs].copy(), std, row[None]
+            memory = np.concatenate((memory[1:], row[None]))
             window = memory[: self._reach + 1].swapaxes(0, 1).reshape(len(row), -1)
             return window.dot(taps)[None], std, memory
         if memory is None:

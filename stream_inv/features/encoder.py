@@ -75,9 +75,9 @@ class Encoder:
         before, peak, *states = memory or self._blank_memory(cepstra.shape[1])
         rows = cepstra.astype(np.float32)
         rows[..., :1], peak = relative_level(cepstra[..., :1], peak)
-        rows = np.concatenate((before if memory else rows[:1].repeat(self.context, axis=0), rows))
-        memory = [rows[-self.context :], peak]
-        first = self.first(stack_history(rows[1:], self.context))
+        rows = np.concatenate((before if memory else rows[:1].repeat(self.context - 1, 0), rows))
+        memory = [rows[len(cepstra) :], peak]
+        first = self.first(stack_history(rows, self.context))
         rows = self.second(np.maximum(first, _ZERO, out=first))
         early = [first]
         for layer, lstm in enumerate(self.memories):

@@ -43,7 +43,9 @@ class Mfcc:
     def __call__(self, windows: Array) -> Array:
         frames, streams, window = windows.shape
         spectrum = np.empty((frames * streams, window // 2 + 1), complex)
-        power = np.abs(np.fft.rfft(windows.reshape(-1, window) * self._taper_row, out=spectrum))
+        power = np.abs(
+            np.fft.rfft(windows.reshape(-1, window) * self._taper_row, window, out=spectrum)
+        )
         power *= power
         bands = np.log(np.maximum(power.dot(self.filter_bank), _POWER_FLOOR))
         return bands.dot(self._cosines).reshape(frames, streams, -1)

@@ -63,10 +63,10 @@ class Pipeline:
             offered = " or ".join(readout.methods)
             raise InputError(f"this {model.recipe} model has the method {offered}, not {method}")
         self.lead = max(-readout.lag, 0)  # windows to cut before the stream, when predicting
-        self._wait = max(readout.lag, 0)
+        self._wait, self._remembers = max(readout.lag, 0), bool(model.deltas or model.encoder)
         self._nominal, split = model.nominal, readout.observation.outputs
         self._observed, self._cues = np.s_[:, :, :split], np.s_[:, :, split:]
-        self._read = readout.observation.beside(readout.cues)
+        self._read = readout.observation.beside(readout.cues).__call__
         self._neighbours = readout.neighbours if self.method != "kalman" else None
         if self._neighbours:
             self._search = self._neighbours.search(exact_search)
@@ -91,25 +91,27 @@ class Pipeline:
 
     def advance(self, state: State, cepstra: Array) -> Estimates | None:
         """Take (frames, streams, coefficients), and return the frames now ready, if any."""
-        seen = state.seen - self._wait
-        features, memory = self.model.features(cepstra, state.front[1:])
-        state.seen, state.front = state.seen + len(cepstra), [cepstra[-1:], *memory]
+        features, seen = cepstra, state.seen - self._wait
+        state.seen += len(cepstra)
+        if self._remembers:
+            features, memory = self.model.features(cepstra, state.front[1:])
+            state.front = [cepstra[-1:], *memory]
         if seen < 0:  # these rows describe instants before the stream began
             features, seen = features[-seen:], 0
             if not len(features):
                 return None
         rows = self._read(features)
         observed, cues = rows[self._observed], rows[self._cues]
-        waiting, *memories = state.back or self._blank
+        back = state.back = state.back or self._blank.copy()
         nearby = self._regress(self._neighbours, observed) if self._neighbours else observed
-        position, std, memories[0] = self._smoothers[0](nearby, memories[0], seen)
+        position, std, back[1] = self._smoothers[0].advance(nearby, back[1], seen)
         if self.method == "fusion":
-            other, _, memories[1] = self._smoothers[1](observed, memories[1], seen)
+            other, _, back[2] = self._smoothers[1].advance(observed, back[2], seen)
             position = (position + other) / 2
-        if len(waiting):
-            cues = np.concatenate((waiting, cues))
+        if len(back[0]):
+            cues = np.concatenate((back[0], cues))
         ready = len(position)
-        state.back = [cues[ready:], *memories]
+        back[0] = cues[ready:]
         return self._complete(position, std, cues[:ready]) if ready else None
 
     def _regress(self, neighbours: Neighbours, observed: Array) -> Array:

@@ -108,7 +108,7 @@ class Tuner:
         gains, paths = Gains(system), []
         for lag in self._lags:
             smoother = Smoother(gains, gains.horizon if lag is None else lag, len(self._deviation))
-            early, _, memory = smoother(observed, None, 0)
+            early, _, memory = smoother.advance(observed, None, 0)
             paths.append(np.concatenate([early, smoother.finish(memory, len(observed))[0]]))
         return np.array(paths)[:, self._scored]
 

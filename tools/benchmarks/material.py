@@ -6,7 +6,7 @@ import numpy as np
 import soundfile
 from scipy.signal import resample_poly
 
-from stream_inv import Inverter
+from stream_inv import Inverter, load_model
 from stream_inv.audio.files import read_audio
 from stream_inv.audio.sources import DEMO_CLIP
 
@@ -17,6 +17,7 @@ class Material:
     def __init__(self, speech_folder: Path, work: Path):
         self.paths, self.work = sorted(speech_folder.rglob("*.opus")) or [DEMO_CLIP], work
         self._decoded = {}
+        load_model()  # at start-up, as a program would: later, it may miss out on huge pages
         work.mkdir(parents=True, exist_ok=True)
 
     def speech(self, seconds, rate=16_000, unseen=False):
