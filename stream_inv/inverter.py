@@ -51,16 +51,11 @@ class Inverter:
         self.lag_ms, self.frame_rate = self._pipeline.lag_ms, 1000 / self.model.hop_ms
         self.window_ms = 1000 * self.model.mfcc.window / RATE
         self.delay_ms = self.lag_ms + self.window_ms / 2 + resampler_delay_ms(self.sample_rate)
-        self._mfcc, self._hop = (
-            self.model.mfcc.__call__,
-            self.model.mfcc.hop,
-        )  # bound: a quicker call
+        self._mfcc = self.model.mfcc.__call__  # bound, which makes a quicker call
+        self._hop = self.model.mfcc.hop
         no_position = np.empty((0, 1, len(self.channels)))
-        self._nothing = (
-            no_position,
-            no_position,
-            np.empty((0, 1, self.model.readouts[0].cues.outputs)),
-        )
+        no_cues = np.empty((0, 1, self.model.readouts[0].cues.outputs))
+        self._nothing = no_position, no_position, no_cues
         self.reset()
 
     @property

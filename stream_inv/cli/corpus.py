@@ -5,6 +5,7 @@ import math
 from argparse import Namespace
 from pathlib import Path
 
+from stream_inv.audio.pcm import RATE
 from stream_inv.cli.console import say
 from stream_inv.cli.shared import inverter_maker
 from stream_inv.corpus.download import MOCHA_URL, download_mocha
@@ -34,7 +35,7 @@ def train(options: Namespace) -> None:
     corpus = corpus_from(options)
     model = evaluation.train(corpus, recipe, options.group)
     save_model(model, output)
-    minutes = sum(len(utterance.samples) for utterance in corpus.utterances) / 16_000 / 60
+    minutes = sum(len(utterance.samples) for utterance in corpus.utterances) / RATE / 60
     say(
         f"wrote {output}: the {recipe.name} recipe, method {model.method}, {len(model.channels)} "
         f"channels, from {len(corpus.utterances)} recordings ({minutes:.1f} min)"
@@ -45,16 +46,14 @@ def evaluate(options: Namespace) -> None:
     recipe = _recipe(options)
     if options.folds and options.model:
         raise InputError("--model scores a trained model and --folds trains new ones: choose one")
-    if not options.folds and (options.recipe or recipe.name != "default"):
+    if not options.folds and options.recipe:
         raise InputError("a recipe is scored by cross-validation: add --folds N")
     if options.plots:
         check_plotting(options.plots / "errors.png")
     given = None if options.folds else inverter_maker(options)().model
     corpus = corpus_from(options)
     if given:
-        steady = (
-            remove_drift(corpus, range(len(corpus.utterances))) if recipe.remove_drift else corpus
-        )
+        steady = remove_drift(corpus) if recipe.remove_drift else corpus
         trials = iter([(given, steady, steady)])
     else:
         trials = evaluation.cross_validate(corpus, recipe, options.folds, options.group)

@@ -10,8 +10,9 @@ from stream_inv.corpus.utterance import Corpus
 _WIDTH = 15  # recordings: the low-pass kernel's standard deviation
 
 
-def remove_drift(corpus: Corpus, training: Sequence[int]) -> Corpus:
-    """Subtract the low-passed sequence of recordings' means, taken from `training` ones alone."""
+def remove_drift(corpus: Corpus, training: Sequence[int] | None = None) -> Corpus:
+    """Subtract the low-passed sequence of means of the `training` recordings, or of them all."""
+    training = range(len(corpus.utterances)) if training is None else training
     means = np.array([np.nanmean(corpus.utterances[i].position, axis=0) for i in training])
     steadied = []
     for index, utterance in enumerate(corpus.utterances):

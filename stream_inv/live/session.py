@@ -67,14 +67,13 @@ class Session:
         self._heard: list[Array] = []  # since the last report
         self._newest: Frames | None = None
 
-    def wait_for_subscriber(self, stop: Event, timeout: float = math.inf) -> bool:
+    def wait_for_subscriber(self, stop: Event, timeout: float = math.inf) -> None:
         deadline = time.monotonic() + timeout
         while not (self.outlet.followed or stop.is_set()) and time.monotonic() < deadline:
             self._publisher.socket.poll(50)
             self._publisher.attend()
         time.sleep(0.05)  # its other subscriptions may be on their way
         self._publisher.attend()
-        return self.outlet.followed
 
     def run(self, stop: Event, stall: float = 0.0) -> None:
         """`stall` seconds are wasted on each block, to give the latency harness a known delay."""

@@ -27,7 +27,7 @@ _TRAINERS = {
 
 def train(corpus: Corpus, recipe: Recipe, group: str | None = None) -> Model:
     if recipe.remove_drift:
-        corpus = remove_drift(corpus, range(len(corpus.utterances)))
+        corpus = remove_drift(corpus)
     return _TRAINERS[recipe.name](corpus, group_names(corpus, group), recipe)
 
 
