@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from stream_inv.animation.shapes import Blendshapes
+    from stream_inv.engine.frames import Frames
+    from stream_inv.engine.inverter import Inverter, push_together
     from stream_inv.errors import InputError
-    from stream_inv.frames import Frames
-    from stream_inv.inverter import Inverter, push_together
     from stream_inv.model.storage import load_model
-    from stream_inv.transport.client import Client
-    from stream_inv.transport.subscriber import Subscriber
+    from stream_inv.serving.client import Client
+    from stream_inv.serving.subscriber import Subscriber
 
 __all__ = [
     "Blendshapes",
@@ -27,13 +27,13 @@ __version__ = "0.1.0"
 # Loaded on first use, so that the command line can limit BLAS's threads before NumPy starts them.
 _HOMES = {
     "Blendshapes": "animation.shapes",
-    "Client": "transport.client",
-    "Frames": "frames",
+    "Client": "serving.client",
+    "Frames": "engine.frames",
     "InputError": "errors",
-    "Inverter": "inverter",
-    "Subscriber": "transport.subscriber",
+    "Inverter": "engine.inverter",
+    "Subscriber": "serving.subscriber",
     "load_model": "model.storage",
-    "push_together": "inverter",
+    "push_together": "engine.inverter",
 }
 
 

@@ -14,7 +14,7 @@ from stream_inv import Inverter
 from stream_inv.audio.files import read_audio
 from stream_inv.audio.sources import DEMO_CLIP
 from stream_inv.corpus.folder import read_corpus
-from stream_inv.training.evaluation import train
+from stream_inv.evaluation.folds import train
 from stream_inv.training.recipe import RECIPES, Recipe
 
 from .rigs import HAVE_PULSEAUDIO

@@ -14,8 +14,8 @@ from stream_inv import InputError, Inverter
 from stream_inv.audio.files import read_audio
 from stream_inv.corpus.folder import read_corpus
 from stream_inv.corpus.layout import Layout
-from stream_inv.transport import wire
-from stream_inv.transport.inbox import Inbox
+from stream_inv.serving import wire
+from stream_inv.serving.inbox import Inbox
 
 from .samples import mocha_files, wiggle
 

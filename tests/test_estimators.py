@@ -11,9 +11,9 @@ from stream_inv.estimators.gains import Gains
 from stream_inv.estimators.linear_system import LinearSystem, fit_linear_system
 from stream_inv.estimators.mlpg import trajectory_system, with_dynamics
 from stream_inv.estimators.neighbours import Neighbours
+from stream_inv.estimators.network import Network, fit_network
 from stream_inv.estimators.search import Search, find_cells, recall, tuned_search
 from stream_inv.estimators.smoother import Smoother
-from stream_inv.network import Network, fit_network
 
 
 def random_system(seed, states=3, observed=4):

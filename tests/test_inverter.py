@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.signal import resample_poly
 
 from stream_inv import Frames, InputError, Inverter, push_together
-from stream_inv.live.latency import measured_look_ahead_ms
+from stream_inv.evaluation.latency import measured_look_ahead_ms
 
 from .conftest import mean_r
 

@@ -13,9 +13,9 @@ import zmq
 from scipy.signal import resample_poly
 
 from stream_inv import InputError, Inverter, Subscriber
-from stream_inv.live.latency import collect, engine, split
+from stream_inv.evaluation.latency import collect, engine, split
 from stream_inv.model.storage import save_model
-from stream_inv.transport.sockets import is_local
+from stream_inv.serving.sockets import is_local
 
 from .conftest import (
     ANY_PORT,
@@ -194,7 +194,7 @@ def test_a_busy_port_gets_one_line(start, short_clip):
 
 
 def test_other_addresses_need_a_key_or_a_choice(monkeypatch):
-    from stream_inv.transport.sockets import Access, Connection
+    from stream_inv.serving.sockets import Access, Connection
 
     bound = []
     monkeypatch.setattr(

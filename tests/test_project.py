@@ -9,15 +9,14 @@ import shutil
 import pytest
 import soundfile
 
-import stream_inv.inverter
+import stream_inv.engine.inverter
 from stream_inv.cli.parser import build_parser
 
 from .conftest import ANY_PORT, ROOT, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-LAYERS = """errors arrays files progress anatomy network audio features estimators model frames
-    inverter corpus training plots animation transport offline live view cli
-    __main__ __init__""".split()
+LAYERS = """errors arrays files progress anatomy audio estimators frontend model engine corpus
+    training animation serving sinks evaluation drivers view cli __main__ __init__""".split()
 
 
 def blocks(page, language):
@@ -47,7 +46,7 @@ def test_the_python_examples_run(desk, start, capsys):
     program = "\n".join(blocks(ROOT / "docs/python.md", "python"))
     exec(program.replace("tcp://127.0.0.1:5555", live).replace("tcp://127.0.0.1:5556", ingest), {})
     assert "jawOpen" in capsys.readouterr().out
-    assert doctest.testmod(stream_inv.inverter) == (0, 3)
+    assert doctest.testmod(stream_inv.engine.inverter) == (0, 3)
 
 
 def test_every_command_parses_and_those_on_files_run(desk):

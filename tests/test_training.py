@@ -8,7 +8,7 @@ import pytest
 
 from stream_inv import Inverter, load_model
 from stream_inv.corpus.folder import read_corpus
-from stream_inv.training import evaluation
+from stream_inv.evaluation import folds
 from stream_inv.training.metrics import Outcome, score
 from stream_inv.training.recipe import RECIPES, Recipe
 
@@ -29,7 +29,7 @@ def test_measures_match_their_definitions():
 
 def test_folds_keep_repeats_together_and_test_everything_once(corpus_folder):
     tested = []
-    for training, test in evaluation.split(read_corpus(corpus_folder), 3, r"^s(\d+)", False):
+    for training, test in folds.split(read_corpus(corpus_folder), 3, r"^s(\d+)", False):
         seen, unseen = (
             {utterance.name[:2] for utterance in part.utterances} for part in (training, test)
         )
@@ -44,9 +44,7 @@ def test_a_folds_model_knows_nothing_of_its_test_sensors(corpus_folder, speech, 
     for shift in (0, 30):
         corpus = read_corpus(corpus_folder)
         corpus.utterances[0].position[:] += shift
-        model, *_ = next(
-            evaluation.cross_validate(corpus, Recipe(recipe, remove_drift=True), 4, None)
-        )
+        model, *_ = next(folds.cross_validate(corpus, Recipe(recipe, remove_drift=True), 4, None))
         results.append(Inverter(model=model).invert(speech).position)
     assert np.array_equal(*results)
 

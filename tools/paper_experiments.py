@@ -9,7 +9,7 @@ from stream_inv import InputError, Inverter
 from stream_inv.cli.console import fail, say
 from stream_inv.cli.corpus import corpus_from
 from stream_inv.cli.parser import add_corpus_options
-from stream_inv.training.evaluation import cross_validate, run
+from stream_inv.evaluation.folds import cross_validate, run
 from stream_inv.training.metrics import score
 from stream_inv.training.recipe import Recipe
 

@@ -11,8 +11,8 @@ from playwright.sync_api import sync_playwright
 from stream_inv import Blendshapes, Inverter
 from stream_inv.audio.files import read_audio
 from stream_inv.audio.sources import DEMO_CLIP
-from stream_inv.transport.publisher import Publisher
-from stream_inv.transport.sockets import Access
+from stream_inv.serving.publisher import Publisher
+from stream_inv.serving.sockets import Access
 from stream_inv.view.server import ViewServer
 
 SOUNDS = {"a": 172, "i": 222, "u": 486, "m": 251, "s": 210, "k": 104}  # frame numbers

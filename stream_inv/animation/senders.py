@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from stream_inv.animation.shapes import Blendshapes
 from stream_inv.arrays import Array
+from stream_inv.engine.frames import Frames
 from stream_inv.errors import InputError
-from stream_inv.frames import Frames
 
 Encode = Callable[[Array, float], bytes]  # weights and seconds to one datagram
 

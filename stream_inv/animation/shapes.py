@@ -8,8 +8,8 @@ import numpy as np
 from stream_inv.anatomy import CHANNELS, PHONES, REST, to_nominal
 from stream_inv.animation.vocabulary import NAMES, VISEMES, VOWELS
 from stream_inv.arrays import Affine, Array
+from stream_inv.engine.frames import Frames
 from stream_inv.errors import InputError
-from stream_inv.frames import Frames
 from stream_inv.model.parameters import Model
 from stream_inv.model.storage import load_model
 

@@ -13,16 +13,16 @@ from stream_inv.corpus.drift import remove_drift
 from stream_inv.corpus.folder import read_corpus
 from stream_inv.corpus.layout import Layout
 from stream_inv.corpus.utterance import Corpus
+from stream_inv.engine.inverter import Inverter
 from stream_inv.errors import InputError
+from stream_inv.evaluation import folds
+from stream_inv.evaluation.plots import check_plotting, plot_evaluation
+from stream_inv.evaluation.report import as_table, summarise
 from stream_inv.files import check_writable, protect_inputs, visible_files
-from stream_inv.inverter import Inverter
 from stream_inv.model.parameters import Model
 from stream_inv.model.storage import is_model, save_model
-from stream_inv.plots import check_plotting, plot_evaluation
-from stream_inv.training import evaluation
 from stream_inv.training.metrics import Outcome
 from stream_inv.training.recipe import Recipe
-from stream_inv.training.report import as_table, summarise
 
 _PLOTTED_LAGS = (-20, -10, 0, 10, 20, 40, 80, 160, math.inf)
 
@@ -33,7 +33,7 @@ def train(options: Namespace) -> None:
         protect_inputs([output], visible_files(options.corpus))
     check_writable(output)
     corpus = corpus_from(options)
-    model = evaluation.train(corpus, recipe, options.group)
+    model = folds.train(corpus, recipe, options.group)
     save_model(model, output)
     minutes = sum(len(utterance.samples) for utterance in corpus.utterances) / RATE / 60
     say(
@@ -56,18 +56,18 @@ def evaluate(options: Namespace) -> None:
         steady = remove_drift(corpus) if recipe.remove_drift else corpus
         trials = iter([(given, steady, steady)])
     else:
-        trials = evaluation.cross_validate(corpus, recipe, options.folds, options.group)
+        trials = folds.cross_validate(corpus, recipe, options.folds, options.group)
 
     outcomes: list[Outcome] = []
     by_lag: dict[float, list[Outcome]] = {}
     methods = set()
     for model, training, test in trials:
         inverter = _inverter(model, options, options.lag)
-        outcomes += evaluation.run(inverter, test, training)
+        outcomes += folds.run(inverter, test, training)
         methods.add(inverter.method)
         for lag in _lags(model) if options.plots else ():
-            by_lag.setdefault(lag, []).extend(evaluation.run(_inverter(model, options, lag), test))
-    channels = evaluation.shared_channels(model, corpus)
+            by_lag.setdefault(lag, []).extend(folds.run(_inverter(model, options, lag), test))
+    channels = folds.shared_channels(model, corpus)
     report = {
         "recipe": model.recipe,
         "method": " or ".join(sorted(methods)),
@@ -100,7 +100,7 @@ def corpus_from(options: Namespace) -> Corpus:
         audio_channel=options.channel,
         report=notes.append,
     )
-    evaluation.deal(corpus, getattr(options, "folds", None) or 1, options.group)  # refuse it now
+    folds.deal(corpus, getattr(options, "folds", None) or 1, options.group)  # refuse it now
     for note in notes:
         say(note)
     return corpus

@@ -8,9 +8,9 @@ from stream_inv.animation.shapes import Blendshapes
 from stream_inv.audio.sources import DEMO_CLIP, PacedFile
 from stream_inv.cli.console import say, stop_on_signal
 from stream_inv.cli.shared import inverter_maker
-from stream_inv.live.session import Display, Session
-from stream_inv.transport.publisher import Publisher
-from stream_inv.transport.sockets import Access
+from stream_inv.drivers.live import Display, Session
+from stream_inv.serving.publisher import Publisher
+from stream_inv.serving.sockets import Access
 from stream_inv.view.server import ViewServer
 from stream_inv.view.terminal import TerminalMouth
 

@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from stream_inv.cli.console import fail
 from stream_inv.cli.shared import blendshapes, inverter_maker
-from stream_inv.offline.batch import Worker, plan, run_jobs
+from stream_inv.drivers.batch import Worker, plan, run_jobs
 
 
 def invert(options: Namespace) -> int:

@@ -16,9 +16,9 @@ from stream_inv.audio.sources import DEMO_CLIP
 from stream_inv.cli.console import fail
 from stream_inv.cli.shared import inverter_maker
 from stream_inv.errors import InputError
+from stream_inv.evaluation.latency import collect, engine, measured_look_ahead_ms, split
+from stream_inv.evaluation.plots import check_plotting, plot_latency
 from stream_inv.files import protect_inputs
-from stream_inv.live.latency import collect, engine, measured_look_ahead_ms, split
-from stream_inv.plots import check_plotting, plot_latency
 
 
 def latency(options: Namespace) -> int:

@@ -13,11 +13,11 @@ from stream_inv.audio.pcm_stream import PcmFormat
 from stream_inv.audio.sources import PacedFile, Pipe, Source
 from stream_inv.cli.console import say, stop_on_signal
 from stream_inv.cli.shared import blendshapes, inverter_maker
+from stream_inv.drivers.live import Display, Session, Status
+from stream_inv.engine.frames import Frames
 from stream_inv.errors import InputError
-from stream_inv.frames import Frames
-from stream_inv.live.session import Display, Session, Status
-from stream_inv.transport.publisher import Publisher
-from stream_inv.transport.sockets import Access
+from stream_inv.serving.publisher import Publisher
+from stream_inv.serving.sockets import Access
 
 
 class StatusLine(Display):

@@ -12,9 +12,9 @@ from stream_inv.audio.pcm_stream import ENCODINGS
 from stream_inv.corpus.formats.table import MILLIMETRES
 from stream_inv.estimators.neighbours import MOST_NEIGHBOURS, REGRESSIONS
 from stream_inv.model.parameters import METHODS
-from stream_inv.offline.tables import FORMATS
+from stream_inv.serving.wire import FRAMES_ENDPOINT, INGEST_ENDPOINT, MAIN_STREAM
+from stream_inv.sinks.tables import FORMATS
 from stream_inv.training.recipe import RECIPES
-from stream_inv.transport.wire import FRAMES_ENDPOINT, INGEST_ENDPOINT, MAIN_STREAM
 
 
 class Parser(argparse.ArgumentParser):

@@ -5,9 +5,9 @@ from argparse import Namespace
 
 from stream_inv.cli.console import say, stop_on_signal
 from stream_inv.cli.shared import blendshapes, inverter_maker
-from stream_inv.transport.publisher import Publisher
-from stream_inv.transport.server import Server
-from stream_inv.transport.sockets import Access, write_key
+from stream_inv.serving.publisher import Publisher
+from stream_inv.serving.server import Server
+from stream_inv.serving.sockets import Access, write_key
 
 
 def serve(options: Namespace) -> None:

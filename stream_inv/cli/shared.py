@@ -5,8 +5,8 @@ from collections.abc import Callable
 from functools import partial
 
 from stream_inv.animation.shapes import Blendshapes
-from stream_inv.inverter import Inverter
-from stream_inv.model.pipeline import Lag
+from stream_inv.engine.inverter import Inverter
+from stream_inv.engine.pipeline import Lag
 from stream_inv.model.storage import load_model
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from stream_inv.arrays import Array
 from stream_inv.cli.console import say, stop_on_signal
 from stream_inv.files import check_writable
-from stream_inv.offline.tables import format_of, frame_columns, write_csv, write_table
-from stream_inv.transport.subscriber import Subscriber
+from stream_inv.serving.subscriber import Subscriber
+from stream_inv.sinks.tables import format_of, frame_columns, write_csv, write_table
 
 
 def listen(options: Namespace) -> None:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from stream_inv.arrays import Array, require
+from stream_inv.estimators.network import Network
 from stream_inv.estimators.search import Search
-from stream_inv.network import Network
 
 REGRESSIONS = ("average", "weighted", "polynomial")
 MOST_NEIGHBOURS = 200

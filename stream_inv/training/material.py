@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from stream_inv.arrays import Array, known_rows
-from stream_inv.audio.framer import Framer
 from stream_inv.audio.pcm import RATE
 from stream_inv.corpus.utterance import Utterance
 from stream_inv.errors import InputError
-from stream_inv.features.mfcc import Mfcc
+from stream_inv.frontend.framer import Framer
+from stream_inv.frontend.mfcc import Mfcc
 
 INNER_FOLDS = 4
 _FEWEST_FRAMES = 100

@@ -4,7 +4,7 @@ import numpy as np
 
 from stream_inv.arrays import Affine, Array, known_rows
 from stream_inv.errors import InputError
-from stream_inv.network import Network, fit_network
+from stream_inv.estimators.network import Network, fit_network
 from stream_inv.progress import progress
 from stream_inv.training.material import INNER_FOLDS
 

@@ -12,10 +12,10 @@ import numpy as np
 
 from stream_inv.arrays import Affine, Array
 from stream_inv.corpus.utterance import Corpus
-from stream_inv.features.adapter import Adapter, Trends
-from stream_inv.features.encoder import Encoder
+from stream_inv.engine.pipeline import DEFAULT_LAG_MS
+from stream_inv.frontend.adapter import Adapter, Trends
+from stream_inv.frontend.encoder import Encoder
 from stream_inv.model.parameters import PHONE_LOGITS, Model, Readout
-from stream_inv.model.pipeline import DEFAULT_LAG_MS
 from stream_inv.model.storage import load_model
 from stream_inv.progress import progress
 from stream_inv.training.encoding import at_lag, encode

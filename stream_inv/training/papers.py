@@ -8,8 +8,8 @@ import numpy as np
 from stream_inv.arrays import Affine, Array, known_rows
 from stream_inv.corpus.utterance import Corpus
 from stream_inv.estimators.linear_system import fit_linear_system
-from stream_inv.features.deltas import REACH, with_deltas
-from stream_inv.features.mfcc import Mfcc
+from stream_inv.frontend.deltas import REACH, with_deltas
+from stream_inv.frontend.mfcc import Mfcc
 from stream_inv.model.parameters import Model, Readout
 from stream_inv.training.material import join, make_takes, rest_and_deviation
 from stream_inv.training.recipe import Recipe

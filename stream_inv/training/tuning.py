@@ -10,9 +10,9 @@ from stream_inv.estimators.gains import Gains
 from stream_inv.estimators.linear_system import LinearSystem, fit_linear_system
 from stream_inv.estimators.mlpg import trajectory_system, with_dynamics
 from stream_inv.estimators.neighbours import Neighbours, gaussian_weights
+from stream_inv.estimators.network import Network, fit_network
 from stream_inv.estimators.search import find_cells, tuned_search
 from stream_inv.estimators.smoother import Smoother
-from stream_inv.network import Network, fit_network
 from stream_inv.training.material import INNER_FOLDS, Take
 from stream_inv.training.metrics import calibrated_std
 

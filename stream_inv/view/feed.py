@@ -8,8 +8,8 @@ import numpy as np
 
 from stream_inv.anatomy import CHANNELS, PALATE_X, PALATE_Y, REST, stop_at_contact, to_nominal
 from stream_inv.arrays import Affine
-from stream_inv.transport.subscriber import Frame, Subscriber
-from stream_inv.transport.wire import Body
+from stream_inv.serving.subscriber import Frame, Subscriber
+from stream_inv.serving.wire import Body
 
 _MOST_FRAMES = 400  # the traces show no more
 

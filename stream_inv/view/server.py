@@ -12,9 +12,9 @@ from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 from stream_inv.errors import InputError
-from stream_inv.transport.sockets import KeyFile
-from stream_inv.transport.subscriber import Subscriber
-from stream_inv.transport.wire import MAIN_STREAM
+from stream_inv.serving.sockets import KeyFile
+from stream_inv.serving.subscriber import Subscriber
+from stream_inv.serving.wire import MAIN_STREAM
 from stream_inv.view.feed import updates
 
 _STATIC = Path(__file__).with_name("static")

@@ -1,8 +1,8 @@
 """A stream's movement as text, ten lines a second."""
 
 from stream_inv.anatomy import CHANNELS, REST, to_nominal
-from stream_inv.frames import Frames
-from stream_inv.live.session import Display, Status
+from stream_inv.drivers.live import Display, Status
+from stream_inv.engine.frames import Frames
 from stream_inv.model.parameters import Model
 
 # Each bar's channel, and how far from rest it is when the bar is empty and when it is full.

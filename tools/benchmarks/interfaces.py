@@ -11,7 +11,7 @@ from stream_inv import Blendshapes, Inverter, Subscriber
 from stream_inv.animation.livelink import LiveLink
 from stream_inv.animation.senders import Senders
 from stream_inv.animation.vmc import Vmc
-from stream_inv.live.latency import collect, engine, split
+from stream_inv.evaluation.latency import collect, engine, split
 from tests.rigs import udp_receiver, virtual_microphone
 
 from .timing import STREAM_INV, call_times, chunks_of, run_command, table, usage

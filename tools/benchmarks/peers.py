@@ -15,7 +15,7 @@ from stream_inv import Inverter
 from stream_inv.corpus.folder import read_corpus
 from stream_inv.estimators.mlpg import WINDOWS
 from stream_inv.estimators.search import recall
-from stream_inv.training.evaluation import train
+from stream_inv.evaluation.folds import train
 from stream_inv.training.material import cepstra_of
 from stream_inv.training.recipe import Recipe
 

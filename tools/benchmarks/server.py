@@ -9,7 +9,7 @@ import numpy as np
 import psutil
 import zmq
 
-from stream_inv.plots import figure
+from stream_inv.evaluation.plots import figure
 
 from .timing import STREAM_INV, chunks_of, table, usage
 

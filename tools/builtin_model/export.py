@@ -9,7 +9,7 @@ import torch
 from stream_inv import Inverter
 from stream_inv.anatomy import CHANNELS, REST
 from stream_inv.arrays import Affine, Array
-from stream_inv.features.encoder import Encoder, Lstm
+from stream_inv.frontend.encoder import Encoder, Lstm
 from stream_inv.model.parameters import METHODS, Model, Readout
 from stream_inv.model.storage import save_model
 from stream_inv.training.encoding import at_lag, encode

@@ -1,10 +1,10 @@
-"""The encoder as PyTorch trains it. `stream_inv.features.encoder` runs the same sums in NumPy."""
+"""The encoder as PyTorch trains it. `stream_inv.frontend.encoder` runs the same sums in NumPy."""
 
 import torch
 from torch import Tensor, nn
 
 from stream_inv.anatomy import CHANNELS, PHONES
-from stream_inv.features.mfcc import Mfcc
+from stream_inv.frontend.mfcc import Mfcc
 
 LAGS = (-2, -1, 0, 1, 2, 4, 8)  # frames of look-ahead: one set of outputs each
 CONTEXT, COEFFICIENTS, WIDTH, TOP = 4, 40, 192, 320

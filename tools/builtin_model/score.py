@@ -14,9 +14,10 @@ from stream_inv.animation.vocabulary import VOWELS
 from stream_inv.arrays import Array
 from stream_inv.corpus.folder import read_corpus
 from stream_inv.corpus.utterance import Corpus
+from stream_inv.evaluation import folds
+from stream_inv.evaluation.plots import plot_against_lag
 from stream_inv.model.parameters import METHODS, Model
-from stream_inv.plots import plot_against_lag
-from stream_inv.training import evaluation, metrics
+from stream_inv.training import metrics
 
 from . import robustness
 from .scenes import Surroundings
@@ -74,7 +75,7 @@ def _invert(inverter: Inverter, voices: list[Recording]) -> list[Frames]:
 
 
 def _on_sensors(model: Model, lag: float, corpus: Corpus) -> dict[str, float]:
-    outcomes = evaluation.run(Inverter(model=model, lag_ms=lag), corpus)
+    outcomes = folds.run(Inverter(model=model, lag_ms=lag), corpus)
     values = metrics.score(outcomes)["correlation_per_recording"]
     return {"r": values.mean(), "r without the velum": values[:12].mean()}
 

@@ -12,7 +12,7 @@ from tqdm import trange
 
 from stream_inv.anatomy import REST
 from stream_inv.arrays import Array
-from stream_inv.features.level import NO_PEAK, relative_level
+from stream_inv.frontend.level import NO_PEAK, relative_level
 
 from .network import COEFFICIENTS, CONTEXT, LAGS, MFCC, OUTPUTS, WIDTH, Network
 from .scenes import SceneMaker, Surroundings

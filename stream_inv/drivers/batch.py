@@ -15,12 +15,12 @@ from stream_inv.animation.shapes import Blendshapes
 from stream_inv.arrays import Array
 from stream_inv.audio.files import AUDIO_SUFFIXES, AudioFile
 from stream_inv.corpus.folder import READERS, read_table
+from stream_inv.engine.frames import Frames
+from stream_inv.engine.inverter import Inverter
 from stream_inv.errors import InputError
 from stream_inv.files import protect_inputs, visible_files
-from stream_inv.frames import Frames
-from stream_inv.inverter import Inverter
-from stream_inv.offline.tables import FORMATS, format_of, frame_columns, write_table
 from stream_inv.progress import progress, progress_bar
+from stream_inv.sinks.tables import FORMATS, format_of, frame_columns, write_table
 
 _BYTES_FOR_A_WORKER = 1_500_000  # less audio than this is done before a process could start
 

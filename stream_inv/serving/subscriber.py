@@ -8,8 +8,8 @@ import numpy as np
 import zmq
 
 from stream_inv.arrays import Array
-from stream_inv.transport import wire
-from stream_inv.transport.sockets import Connection, KeyFile
+from stream_inv.serving import wire
+from stream_inv.serving.sockets import Connection, KeyFile
 
 
 @dataclass(frozen=True)

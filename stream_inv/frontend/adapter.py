@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from stream_inv.arrays import Array, require
-from stream_inv.features.level import NO_PEAK, relative_level
-from stream_inv.network import Network
+from stream_inv.estimators.network import Network
+from stream_inv.frontend.level import NO_PEAK, relative_level
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from stream_inv.audio.pcm import to_mono
 from stream_inv.audio.resampler import check_rate
-from stream_inv.transport import wire
-from stream_inv.transport.sockets import Connection, KeyFile
+from stream_inv.serving import wire
+from stream_inv.serving.sockets import Connection, KeyFile
 
 _WINDOW_SECONDS = wire.MOST_BACKLOG_SECONDS / 2
 

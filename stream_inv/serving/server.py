@@ -8,11 +8,11 @@ from threading import Event
 import zmq
 
 from stream_inv.animation.shapes import Blendshapes
-from stream_inv.inverter import Inverter, push_together
-from stream_inv.transport import wire
-from stream_inv.transport.inbox import Inbox
-from stream_inv.transport.publisher import Outlet, Publisher
-from stream_inv.transport.sockets import Access, Connection
+from stream_inv.engine.inverter import Inverter, push_together
+from stream_inv.serving import wire
+from stream_inv.serving.inbox import Inbox
+from stream_inv.serving.publisher import Outlet, Publisher
+from stream_inv.serving.sockets import Access, Connection
 
 _LARGEST_MESSAGE = 4 * wire.MOST_AUDIO_BYTES  # ZeroMQ drops the connection of one who sends more
 _READING_S = 0.002  # the longest that a round reads; ZeroMQ takes from the clients in turn

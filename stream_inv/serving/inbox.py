@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_inv.arrays import Array
 from stream_inv.audio.resampler import check_rate
-from stream_inv.transport import wire
+from stream_inv.serving import wire
 
 _ENCODINGS: dict[str, np.dtype] = {"s16le": np.dtype("<i2"), "f32le": np.dtype("<f4")}
 _MOST_RUNS = 64

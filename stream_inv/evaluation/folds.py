@@ -8,8 +8,8 @@ import numpy as np
 from stream_inv.arrays import Array
 from stream_inv.corpus.drift import remove_drift
 from stream_inv.corpus.utterance import Corpus
+from stream_inv.engine.inverter import Inverter
 from stream_inv.errors import InputError
-from stream_inv.inverter import Inverter
 from stream_inv.model.parameters import Model
 from stream_inv.progress import progress
 from stream_inv.training.metrics import Outcome

@@ -13,10 +13,10 @@ from stream_inv.animation.shapes import Blendshapes
 from stream_inv.arrays import Array
 from stream_inv.audio.pcm import to_mono
 from stream_inv.audio.sources import Block, Lost, Source
-from stream_inv.frames import Frames
-from stream_inv.inverter import Inverter
-from stream_inv.transport.publisher import Publisher
-from stream_inv.transport.wire import MAIN_STREAM
+from stream_inv.engine.frames import Frames
+from stream_inv.engine.inverter import Inverter
+from stream_inv.serving.publisher import Publisher
+from stream_inv.serving.wire import MAIN_STREAM
 
 _STATUS_S = 0.1
 _SILENT_REPORTS = 15  # so many reports of exact zeros in a row are worth a hint

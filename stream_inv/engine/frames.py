@@ -6,8 +6,8 @@ import numpy as np
 
 from stream_inv.arrays import Array
 from stream_inv.audio.pcm import RATE
+from stream_inv.engine.pipeline import Estimates
 from stream_inv.model.parameters import PHONE_LOGITS, SPEECH, Model
-from stream_inv.model.pipeline import Estimates
 
 
 class Frames:

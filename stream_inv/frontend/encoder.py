@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stream_inv.arrays import Affine, Array, require, stack_history
-from stream_inv.features.level import NO_PEAK, relative_level
+from stream_inv.frontend.level import NO_PEAK, relative_level
 
 _ZERO, _HALF = np.zeros((), np.float32), np.full((), 0.5, np.float32)
 

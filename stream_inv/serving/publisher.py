@@ -7,10 +7,10 @@ import msgpack
 import zmq
 
 from stream_inv.animation.shapes import Blendshapes
-from stream_inv.frames import Frames
-from stream_inv.inverter import Inverter
-from stream_inv.transport import wire
-from stream_inv.transport.sockets import Access, Connection
+from stream_inv.engine.frames import Frames
+from stream_inv.engine.inverter import Inverter
+from stream_inv.serving import wire
+from stream_inv.serving.sockets import Access, Connection
 
 _QUEUE = 50_000  # messages kept for a subscriber that has stalled; it misses any more
 _MOST_SUBSCRIPTIONS = 64  # handled in one call, so that a flood of them cannot hold up the audio

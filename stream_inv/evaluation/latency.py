@@ -11,9 +11,9 @@ import numpy as np
 
 from stream_inv.arrays import Array
 from stream_inv.audio.resampler import resampler_delay_ms
+from stream_inv.engine.inverter import Inverter
 from stream_inv.errors import InputError
-from stream_inv.inverter import Inverter
-from stream_inv.transport.subscriber import Subscriber
+from stream_inv.serving.subscriber import Subscriber
 
 PARTS = ("block wait", "resampler", "window", "lag", "compute", "transport")
 

@@ -1,0 +1,1 @@
+"""The pipeline from samples to frames, and the state of each stream."""

@@ -1,0 +1,1 @@
+"""How well a model does: folds, reports, plots and the latency harness."""

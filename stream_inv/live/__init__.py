@@ -1,1 +1,0 @@
-"""Running on a live source, and measuring how late its frames are."""

@@ -1,1 +1,0 @@
-"""Inverting files, and writing frames to them."""
