@@ -37,7 +37,7 @@ class Trends:
             np.zeros((1, streams, len(rates))),
         )
         rows = cepstra - self.centre
-        level, peak = relative_level(cepstra[..., :1], peak)
+        level, peak = relative_level(cepstra[..., :1], peak, cepstra.shape[2])
         rows[..., :1] = level - self.centre[0]
         averages, average = np.tile(rows[..., : self.smoothed], len(self.rates)) * rates, last[0]
         kept = 1 - rates

@@ -74,7 +74,7 @@ class Encoder:
         """
         before, peak, *states = memory or self._blank_memory(cepstra.shape[1])
         rows = cepstra.astype(np.float32)
-        rows[..., :1], peak = relative_level(cepstra[..., :1], peak)
+        rows[..., :1], peak = relative_level(cepstra[..., :1], peak, cepstra.shape[2])
         rows = np.concatenate((before if memory else rows[:1].repeat(self.context - 1, 0), rows))
         memory = [rows[len(cepstra) :], peak]
         first = self.first(stack_history(rows, self.context))

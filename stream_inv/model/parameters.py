@@ -75,6 +75,7 @@ class Model:
         features = self.mfcc.coefficients * (2 if self.deltas else 1)
         if self.encoder:
             require(self.encoder.first.inputs == self.encoder.context * features, "encoder")
+            require(features == self.mfcc.filter_bank.shape[1], "mel bands")
             features = self.encoder.outputs
         if self.adapter:
             inputs, outputs = self.adapter.members[0].shape
