@@ -4,35 +4,106 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stream_inv.arrays import Array
+from stream_inv.audio.downmix import Downmix
 from stream_inv.errors import InputError
 
 RATE = 16_000  # every model listens at this rate
 MAX_CHANNELS = 64
-_LOUDEST = 1e5  # room for floats on a 16-bit scale; anything larger is a fault
+_USUAL_CHANNELS = 8  # a chunk that is wider than this, and than it is long, lies on its side
+_HEADROOM = 8  # floats may pass full scale, but not often by this much
+_LOUDEST = 1e5  # a stray sample over this is a fault
+_FLOAT32, _INT16 = np.dtype(np.float32), np.dtype(np.int16)
+_INT16_STEP = np.array(2.0**-15)
+_SHAPE = "audio must be numbers shaped (samples,) or (samples, channels)"
 
 
-def to_mono(chunk: ArrayLike) -> Array:
-    """A new float64 vector at full scale 1, with channels averaged and broken samples zeroed."""
-    raw = np.asarray(chunk)
-    kind = raw.dtype.kind
-    if kind not in "fiu" or not (raw.ndim == 1 or raw.ndim == 2 and raw.shape[1] <= MAX_CHANNELS):
-        raise InputError(
-            f"audio must be numbers shaped (samples,) or (samples, channels), "
-            f"not {raw.dtype} shaped {raw.shape}"
-        )
-    samples = raw.astype(np.float64)
-    if kind == "f":
-        flat = samples if raw.ndim == 1 else samples.ravel("K")
-        if not flat.dot(flat) < _LOUDEST * _LOUDEST:
-            samples[~(np.abs(samples) < _LOUDEST)] = 0
-    else:
-        bits = 16 if raw.itemsize == 8 else 8 * raw.itemsize  # Python's ints are taken as 16-bit
-        samples *= 0.5 ** (bits - 1)
-        if kind == "u":
+class Intake:
+    """Takes one stream's chunks. The samples that it returns do not depend on how they were cut."""
+
+    def __init__(self, rate: int) -> None:
+        self._rate, self._downmix = rate, Downmix(rate)
+        self._faint: float = 0  # 32-bit samples that fit in 16 bits, until one does not
+
+    def push(self, chunk: ArrayLike) -> Array:
+        """A new float64 vector at full scale 1."""
+        samples = self.check(chunk)
+        return samples if samples.ndim == 1 else self._downmix.push(samples)
+
+    def check(self, chunk: ArrayLike) -> Array:
+        """The half of `push` that can refuse. It leaves the stream where it was."""
+        if type(chunk) is np.ndarray and chunk.ndim == 1:  # the usual cases, in few calls
+            if chunk.dtype is _FLOAT32:
+                samples = chunk.astype(np.float64)
+                return samples if samples.dot(samples) <= len(samples) else _mended(samples)
+            if chunk.dtype is _INT16:
+                samples = chunk.astype(np.float64)
+                samples *= _INT16_STEP
+                return samples
+        raw = self._array(chunk)
+        if raw.ndim == 2 and raw.shape[1] == 1:
+            raw = raw[:, 0]
+        samples = raw.astype(np.float64, order="C")
+        if raw.dtype.kind == "f":
+            return _mended(samples)
+        samples *= 0.5 ** (self._bits(raw) - 1)
+        if raw.dtype.kind == "u":
             samples -= 1
-    if samples.ndim == 2:
-        return samples.dot(np.full(samples.shape[1], 1 / max(samples.shape[1], 1)))
+        return samples
+
+    def mix(self, samples: Array) -> Array:
+        """The other half, for what `check` returned."""
+        return samples if samples.ndim == 1 else self._downmix.push(samples)
+
+    def _array(self, chunk: ArrayLike) -> Array:
+        if isinstance(chunk, bytes | bytearray | memoryview) and memoryview(chunk).itemsize == 1:
+            raise InputError(f"{_SHAPE}, not bytes: name their type, as in np.frombuffer(b, '<i2')")
+        try:
+            raw = np.asarray(chunk)
+        except ValueError:
+            raise InputError(f"{_SHAPE}, not ragged rows of different lengths") from None
+        if raw.dtype.kind not in "fiu" or raw.ndim not in (1, 2) or raw.shape[1:] == (0,):
+            raise InputError(f"{_SHAPE}, not {raw.dtype} shaped {raw.shape}")
+        if raw.ndim == 2:
+            widest = max(_USUAL_CHANNELS, self._downmix.channels, min(len(raw), MAX_CHANNELS))
+            if raw.shape[1] > widest:
+                raise InputError(f"{_SHAPE}, not {raw.shape}: transpose it if channels come first")
+        return raw
+
+    def _bits(self, raw: Array) -> int:
+        """The integers' full scale. Python's own are taken as 16-bit."""
+        if raw.itemsize <= 2:
+            return 8 * raw.itemsize
+        lowest = -(2**15) if raw.dtype.kind == "i" else 0
+        fits = not raw.size or lowest <= raw.min() and raw.max() <= lowest + 2**16
+        if raw.itemsize == 8:
+            if not fits:
+                raise InputError("64-bit integers must hold 16-bit audio; give floats from -1 to 1")
+            return 16
+        # Real 32-bit audio is this faint only for a moment, or with 24 bits and a low byte of zero.
+        self._faint = self._faint + np.count_nonzero(raw & 0xFF) if fits else -np.inf
+        if self._faint > self._rate // 20:
+            self._faint = 0
+            raise InputError(f"this {raw.dtype} audio holds 16-bit values: convert it to int16")
+        return 32
+
+
+def _mended(samples: Array) -> Array:
+    """Zero the broken samples, in place. Floats on an integer's scale are refused."""
+    if not np.vdot(samples, samples) <= samples.size:
+        size = np.abs(samples)
+        loud = size[(size > _HEADROOM) & (size <= 2**31)]
+        if len(loud) > max(1, samples.size / _HEADROOM**2):
+            raise InputError(
+                f"float audio must run from -1 to 1, but this reaches {loud.max():.0f}: "
+                "divide 16-bit values by 32768"
+            )
+        samples[~(size < _LOUDEST)] = 0
     return samples
+
+
+def to_mono(recording: ArrayLike, rate: int = RATE) -> Array:
+    """A whole recording, through an `Intake` of its own."""
+    return Intake(rate).push(recording)
 
 
 def choose_channel(block: Array, channel: int | None) -> Array:
