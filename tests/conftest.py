@@ -15,7 +15,7 @@ from stream_inv.audio.files import read_audio
 from stream_inv.audio.sources import DEMO_CLIP
 from stream_inv.corpus.folder import read_corpus
 from stream_inv.evaluation.folds import train
-from stream_inv.training.recipe import RECIPES, Recipe
+from stream_inv.training.recipe import Recipe
 
 from .rigs import HAVE_PULSEAUDIO
 
@@ -136,5 +136,13 @@ def corpus_folder(speech, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def models(corpus_folder):
+    """A model of each recipe, trained when a test first asks for it."""
     corpus = read_corpus(corpus_folder)
-    return {name: train(corpus, Recipe(name)) for name in RECIPES} | {"built-in": None}
+
+    class Models(dict):
+        def __missing__(self, recipe):
+            with pytest.MonkeyPatch.context() as patch:  # these tests need no accuracy
+                patch.setattr("stream_inv.training.ensemble.LEAST_STEPS", 60)
+                return self.setdefault(recipe, train(corpus, Recipe(recipe)))
+
+    return Models({"built-in": None})

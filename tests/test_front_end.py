@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from stream_inv import InputError
 from stream_inv.audio.pcm import to_mono
-from stream_inv.audio.resampler import Resampler, resample
 from stream_inv.frontend.deltas import with_deltas
 from stream_inv.frontend.mfcc import Mfcc
-from stream_inv.training.material import cepstra_of
+from stream_inv.frontend.resampler import Resampler, resample
+from stream_inv.training.alignment import cepstra_of
 
 RATES = [8_000, 11_025, 22_050, 24_000, 32_000, 44_100, 44_101, 48_000, 96_000, 192_000]
 

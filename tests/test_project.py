@@ -15,7 +15,7 @@ from stream_inv.cli.parser import build_parser
 from .conftest import ANY_PORT, ROOT, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-LAYERS = """errors arrays files progress anatomy audio estimators frontend model engine corpus
+LAYERS = """errors arrays files progress anatomy estimators frontend audio model engine corpus
     training animation serving sinks evaluation drivers view cli __main__ __init__""".split()
 
 

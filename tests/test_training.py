@@ -9,7 +9,7 @@ import pytest
 from stream_inv import Inverter, load_model
 from stream_inv.corpus.folder import read_corpus
 from stream_inv.evaluation import folds
-from stream_inv.training.metrics import Outcome, score
+from stream_inv.evaluation.metrics import Outcome, score
 from stream_inv.training.recipe import RECIPES, Recipe
 
 from .conftest import DATA, ROOT, needs_data, refusal, run

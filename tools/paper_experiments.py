@@ -10,7 +10,7 @@ from stream_inv.cli.console import fail, say
 from stream_inv.cli.corpus import corpus_from
 from stream_inv.cli.parser import add_corpus_options
 from stream_inv.evaluation.folds import cross_validate, run
-from stream_inv.training.metrics import score
+from stream_inv.evaluation.metrics import score
 from stream_inv.training.recipe import Recipe
 
 # What the papers report for MOCHA's fsew0. The first gives α 0.1 and 0.5 only in a plot.

@@ -12,8 +12,8 @@ import soundfile
 from stream_inv.arrays import Array
 from stream_inv.audio.pcm import check_channel, choose_channel, to_mono
 from stream_inv.audio.pcm_stream import is_unknown_length, is_wav, read_pcm, read_wav_header
-from stream_inv.audio.resampler import check_rate, resample
 from stream_inv.errors import InputError
+from stream_inv.frontend.resampler import check_rate, resample
 
 # What counts as audio when a folder is searched. The last few are recognised only to be named.
 AUDIO_SUFFIXES = frozenset(

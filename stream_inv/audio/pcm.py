@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike
 from stream_inv.arrays import Array
 from stream_inv.audio.downmix import Downmix
 from stream_inv.errors import InputError
+from stream_inv.frontend.resampler import RATE
 
-RATE = 16_000  # every model listens at this rate
 MAX_CHANNELS = 64
 _USUAL_CHANNELS = 8  # a chunk that is wider than this, and than it is long, lies on its side
 _HEADROOM = 8  # floats may pass full scale, but not often by this much

@@ -5,7 +5,6 @@ import math
 from argparse import Namespace
 from pathlib import Path
 
-from stream_inv.audio.pcm import RATE
 from stream_inv.cli.console import say
 from stream_inv.cli.shared import inverter_maker
 from stream_inv.corpus.download import MOCHA_URL, download_mocha
@@ -16,12 +15,13 @@ from stream_inv.corpus.utterance import Corpus
 from stream_inv.engine.inverter import Inverter
 from stream_inv.errors import InputError
 from stream_inv.evaluation import folds
+from stream_inv.evaluation.metrics import Outcome
 from stream_inv.evaluation.plots import check_plotting, plot_evaluation
 from stream_inv.evaluation.report import as_table, summarise
 from stream_inv.files import check_writable, protect_inputs, visible_files
+from stream_inv.frontend.resampler import RATE
 from stream_inv.model.parameters import Model
 from stream_inv.model.storage import is_model, save_model
-from stream_inv.training.metrics import Outcome
 from stream_inv.training.recipe import Recipe
 
 _PLOTTED_LAGS = (-20, -10, 0, 10, 20, 40, 80, 160, math.inf)
@@ -100,7 +100,7 @@ def corpus_from(options: Namespace) -> Corpus:
         audio_channel=options.channel,
         report=notes.append,
     )
-    folds.deal(corpus, getattr(options, "folds", None) or 1, options.group)  # refuse it now
+    folds.assign_folds(corpus, getattr(options, "folds", None) or 1, options.group)  # refuse it now
     for note in notes:
         say(note)
     return corpus

@@ -12,8 +12,7 @@ import numpy as np
 from stream_inv.anatomy import CHANNELS
 from stream_inv.arrays import Array
 from stream_inv.audio.files import AUDIO_SUFFIXES, read_audio
-from stream_inv.audio.pcm import RATE, to_mono
-from stream_inv.audio.resampler import check_rate, resample
+from stream_inv.audio.pcm import to_mono
 from stream_inv.corpus.formats.carstens import read_carstens
 from stream_inv.corpus.formats.est import read_est
 from stream_inv.corpus.formats.mview import read_mview
@@ -25,6 +24,7 @@ from stream_inv.corpus.layout import Layout, check_anatomy
 from stream_inv.corpus.utterance import Corpus, Utterance
 from stream_inv.errors import InputError
 from stream_inv.files import visible_files
+from stream_inv.frontend.resampler import RATE, check_rate, resample
 from stream_inv.progress import progress
 
 READERS = {

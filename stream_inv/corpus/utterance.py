@@ -6,8 +6,8 @@ from functools import lru_cache
 import numpy as np
 
 from stream_inv.arrays import Array, known_rows
-from stream_inv.audio.pcm import RATE
 from stream_inv.corpus.formats.table import Intervals
+from stream_inv.frontend.resampler import RATE
 
 _LONGEST_BRIDGE = 0.05  # seconds: a shorter dropout is interpolated, a longer one left out
 

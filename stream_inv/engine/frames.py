@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from stream_inv.arrays import Array
-from stream_inv.audio.pcm import RATE
 from stream_inv.engine.pipeline import Estimates
+from stream_inv.frontend.resampler import RATE
 from stream_inv.model.parameters import PHONE_LOGITS, SPEECH, Model
 
 

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stream_inv.arrays import Array
-from stream_inv.audio.pcm import RATE, to_mono
-from stream_inv.audio.resampler import check_rate, resampler_delay_ms
+from stream_inv.audio.pcm import to_mono
 from stream_inv.engine.frames import Frames
 from stream_inv.engine.pipeline import Estimates, Lag, State, shared_pipeline
 from stream_inv.frontend.framer import Framer
+from stream_inv.frontend.resampler import RATE, check_rate, resampler_delay_ms
 from stream_inv.model.parameters import Model
 from stream_inv.model.storage import load_model
 

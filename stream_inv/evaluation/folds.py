@@ -10,9 +10,9 @@ from stream_inv.corpus.drift import remove_drift
 from stream_inv.corpus.utterance import Corpus
 from stream_inv.engine.inverter import Inverter
 from stream_inv.errors import InputError
+from stream_inv.evaluation.metrics import Outcome
 from stream_inv.model.parameters import Model
 from stream_inv.progress import progress
-from stream_inv.training.metrics import Outcome
 from stream_inv.training.on_encoder import train_on_encoder
 from stream_inv.training.papers import train_linear_system, train_local_regression
 from stream_inv.training.recipe import Recipe
@@ -47,8 +47,8 @@ def group_names(corpus: Corpus, pattern: str | None) -> list[str]:
     return groups
 
 
-def deal(corpus: Corpus, folds: int, group: str | None) -> Array:
-    """Each recording's fold. Groups are dealt to the folds in turn."""
+def assign_folds(corpus: Corpus, folds: int, group: str | None) -> Array:
+    """Each recording's fold. Groups go to the folds in turn."""
     groups = group_names(corpus, group)
     order = {name: index for index, name in enumerate(dict.fromkeys(groups))}
     if len(order) < folds:
@@ -58,9 +58,9 @@ def deal(corpus: Corpus, folds: int, group: str | None) -> Array:
 
 def split(corpus: Corpus, folds: int, group: str | None, drift: bool) -> Iterator[list[Corpus]]:
     """Each fold's training and test corpus."""
-    dealt = deal(corpus, folds, group)
+    assigned = assign_folds(corpus, folds, group)
     for fold in progress(range(folds), "folds"):
-        parts = [np.flatnonzero(side).tolist() for side in (dealt != fold, dealt == fold)]
+        parts = [np.flatnonzero(side).tolist() for side in (assigned != fold, assigned == fold)]
         source = remove_drift(corpus, parts[0]) if drift else corpus
         yield [Corpus(corpus.channels, [source.utterances[i] for i in part]) for part in parts]
 

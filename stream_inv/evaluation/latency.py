@@ -10,9 +10,9 @@ from contextlib import contextmanager
 import numpy as np
 
 from stream_inv.arrays import Array
-from stream_inv.audio.resampler import resampler_delay_ms
 from stream_inv.engine.inverter import Inverter
 from stream_inv.errors import InputError
+from stream_inv.frontend.resampler import resampler_delay_ms
 from stream_inv.serving.subscriber import Subscriber
 
 PARTS = ("block wait", "resampler", "window", "lag", "compute", "transport")

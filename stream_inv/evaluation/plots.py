@@ -10,9 +10,9 @@ import numpy as np
 
 from stream_inv.arrays import Array
 from stream_inv.errors import InputError, import_extra
+from stream_inv.evaluation.metrics import NORMAL_90, Outcome, score
 from stream_inv.files import check_writable, replacing
 from stream_inv.model.parameters import Model
-from stream_inv.training.metrics import NORMAL_90, Outcome, score
 
 
 def check_plotting(path: Path) -> None:
@@ -24,12 +24,15 @@ def check_plotting(path: Path) -> None:
 
 
 @contextmanager
-def figure(path: Path, size: tuple[float, float], *grid: int, **options: Any) -> Iterator[Any]:
-    """Yields the axes, then writes the file."""
+def figure(
+    path: Path, size: tuple[float, float], *grid: int, command: str = "evaluate", **options: Any
+) -> Iterator[Any]:
+    """Yields the axes, then writes the file, marked as the work of that command."""
     drawing = import_extra("matplotlib.figure", "plots").Figure(size, layout="constrained")
     yield drawing.subplots(*grid, **options)
     with replacing(path) as file:
-        drawing.savefig(file, format=path.suffix[1:].lower(), dpi=110)
+        creator = {"Creator": f"stream-inv {command}"}
+        drawing.savefig(file, format=path.suffix[1:].lower(), dpi=110, metadata=creator)
 
 
 def plot_evaluation(
@@ -63,7 +66,7 @@ def plot_against_lag(curves: Mapping[str, Mapping[float, float]], label: str, pa
 
 
 def plot_latency(parts: Mapping[str, Array], deadline: float, path: Path) -> None:
-    with figure(path, (10, 3.8), 1, 2) as (over_time, split):
+    with figure(path, (10, 3.8), 1, 2, command="latency") as (over_time, split):
         over_time.plot(parts["total"], ".", markersize=3)
         over_time.axhline(deadline, color="tab:red", label="deadline")
         over_time.set(xlabel="frame", ylabel="total delay, ms")

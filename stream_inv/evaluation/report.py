@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from stream_inv.arrays import known_rows
-from stream_inv.training.metrics import Outcome, score
+from stream_inv.evaluation.metrics import Outcome, score
 
 _TITLES = {
     "rmse": "RMSE mm",

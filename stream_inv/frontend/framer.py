@@ -3,8 +3,7 @@
 import numpy as np
 
 from stream_inv.arrays import Array, sliding
-from stream_inv.audio.pcm import RATE
-from stream_inv.audio.resampler import Resampler
+from stream_inv.frontend.resampler import RATE, Resampler
 
 
 class Framer:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from stream_inv.arrays import Array, require
-from stream_inv.audio.pcm import RATE
+from stream_inv.frontend.resampler import RATE
 
 _POWER_FLOOR = np.array(1e-10)
 

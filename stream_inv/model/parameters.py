@@ -9,13 +9,13 @@ import numpy as np
 
 from stream_inv.anatomy import CHANNELS, PHONES
 from stream_inv.arrays import Affine, Array, require
-from stream_inv.audio.pcm import RATE
 from stream_inv.estimators.linear_system import LinearSystem
 from stream_inv.estimators.neighbours import Neighbours
 from stream_inv.frontend.adapter import Adapter
 from stream_inv.frontend.deltas import REACH, with_deltas
 from stream_inv.frontend.encoder import Encoder
 from stream_inv.frontend.mfcc import Mfcc
+from stream_inv.frontend.resampler import RATE
 
 METHODS = ("kalman", "knn", "fusion")
 

@@ -8,7 +8,7 @@ import zmq
 from numpy.typing import ArrayLike
 
 from stream_inv.audio.pcm import to_mono
-from stream_inv.audio.resampler import check_rate
+from stream_inv.frontend.resampler import check_rate
 from stream_inv.serving import wire
 from stream_inv.serving.sockets import Connection, KeyFile
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from stream_inv.arrays import Array
-from stream_inv.audio.resampler import check_rate
+from stream_inv.frontend.resampler import check_rate
 from stream_inv.serving import wire
 
 _ENCODINGS: dict[str, np.dtype] = {"s16le": np.dtype("<i2"), "f32le": np.dtype("<f4")}

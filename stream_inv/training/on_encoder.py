@@ -18,9 +18,9 @@ from stream_inv.frontend.encoder import Encoder
 from stream_inv.model.parameters import PHONE_LOGITS, Model, Readout
 from stream_inv.model.storage import load_model
 from stream_inv.progress import progress
+from stream_inv.training.alignment import Aligned, align, join, rest_and_deviation
 from stream_inv.training.encoding import at_lag, encode
-from stream_inv.training.material import Take, join, make_takes, rest_and_deviation
-from stream_inv.training.members import fit_members
+from stream_inv.training.ensemble import fit_ensemble
 from stream_inv.training.recipe import Recipe
 from stream_inv.training.tuning import Tuner
 
@@ -34,24 +34,26 @@ _MOST_STORED, _MOST_TUNED = 50_000, 200_000  # frames; the networks learn from a
 def train_on_encoder(corpus: Corpus, groups: Sequence[str], recipe: Recipe) -> Model:
     base = load_model()
     assert base.encoder
-    takes, lags = make_takes(corpus.utterances, groups, base.mfcc), [r.lag for r in base.readouts]
-    rest, deviation = rest_and_deviation(takes)
-    mean = np.nanmean(np.concatenate([take.position for take in takes]), axis=0)
+    recordings, lags = align(corpus.utterances, groups, base.mfcc), [r.lag for r in base.readouts]
+    rest, deviation = rest_and_deviation(recordings)
+    mean = np.nanmean(np.concatenate([aligned.position for aligned in recordings]), axis=0)
     to_scores = Affine(np.diag(1 / deviation), -mean / deviation)
-    scores = [to_scores(take.position).astype(np.float32) for take in takes]
+    scores = [to_scores(aligned.position).astype(np.float32) for aligned in recordings]
     targets = np.concatenate([np.hstack([at_lag(own, -lag) for lag in lags]) for own in scores])
-    trends, inputs, standardise = _inputs(base.encoder, takes)
-    members, unseen = fit_members(inputs, targets, np.concatenate([take.fold for take in takes]))
+    trends, inputs, standardise = _inputs(base.encoder, recordings)
+    members, unseen = fit_ensemble(
+        inputs, targets, np.concatenate([aligned.fold for aligned in recordings])
+    )
     del inputs
 
     # Past some lag the networks have forgotten more than they have learned: smoothers do better.
     errors = np.nanmean((unseen - targets) ** 2, axis=0).reshape(len(lags), -1).mean(axis=1)
     default = lags.index(round(DEFAULT_LAG_MS / base.hop_ms))
     kept = base.readouts[: max(default, int(errors.argmin())) + 1]
-    outputs = np.split(unseen, np.cumsum([len(take.position) for take in takes])[:-1])
+    outputs = np.split(unseen, np.cumsum([len(aligned.position) for aligned in recordings])[:-1])
     some = slice(None, None, -(-len(unseen) // _MOST_TUNED))
     fitted = [
-        _readout(built_in, index, built_in is kept[-1], takes[some], outputs[some], to_scores)
+        _readout(built_in, index, built_in is kept[-1], recordings[some], outputs[some], to_scores)
         for index, built_in in enumerate(progress(kept, "estimators"))
     ]
     readouts, methods = zip(*fitted, strict=True)
@@ -72,16 +74,16 @@ def _readout(
     built_in: Readout,
     index: int,
     last: bool,
-    takes: Sequence[Take],
+    recordings: Sequence[Aligned],
     outputs: Sequence[Array],
     to_scores: Affine,
 ) -> tuple[Readout, str]:
     """The estimators on the networks' `index`th set of outputs, and the best method there."""
     channels, encoded = to_scores.outputs, built_in.cues.inputs
     own = slice(index * channels, (index + 1) * channels)
-    pairs = zip(takes, outputs, strict=True)
+    pairs = zip(recordings, outputs, strict=True)
     whole = join(
-        [replace(take, features=at_lag(rows[:, own], built_in.lag)) for take, rows in pairs]
+        [replace(aligned, features=at_lag(rows[:, own], built_in.lag)) for aligned, rows in pairs]
     )
     tuner = Tuner(whole, smoother_lags(last), most_held_out=8_000)
     system, filtered = tuner.direct_system(to_scores)
@@ -104,9 +106,9 @@ def smoother_lags(last: bool) -> list[int | None]:
     return [0, None] if last else [0]
 
 
-def _inputs(encoder: Encoder, takes: Sequence[Take]) -> tuple[Trends, Array, Affine]:
+def _inputs(encoder: Encoder, recordings: Sequence[Aligned]) -> tuple[Trends, Array, Affine]:
     """The networks' standardised inputs for every frame, and the two stages that make them."""
-    cepstra = [take.features for take in takes]
+    cepstra = [aligned.features for aligned in recordings]
     rates, sample = np.array(_TREND_RATES), cepstra[:: -(-len(cepstra) // 100)]
     uncentred = Trends(np.zeros(cepstra[0].shape[1]), rates, _TREND_COEFFICIENTS)
     centre = np.vstack([rows for _, rows in encode(uncentred, sample)]).mean(axis=0, dtype=float)

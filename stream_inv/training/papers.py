@@ -11,7 +11,7 @@ from stream_inv.estimators.linear_system import fit_linear_system
 from stream_inv.frontend.deltas import REACH, with_deltas
 from stream_inv.frontend.mfcc import Mfcc
 from stream_inv.model.parameters import Model, Readout
-from stream_inv.training.material import join, make_takes, rest_and_deviation
+from stream_inv.training.alignment import align, join, rest_and_deviation
 from stream_inv.training.recipe import Recipe
 from stream_inv.training.tuning import Tuner
 
@@ -20,21 +20,23 @@ _ALPHAS = (0.1, 0.2, 0.3, 0.5)
 
 def train_linear_system(corpus: Corpus, groups: Sequence[str], recipe: Recipe) -> Model:
     mfcc = Mfcc.design(window_ms=36, hop_ms=recipe.hop_ms or 18, coefficients=13)
-    takes = make_takes(corpus.utterances, groups, mfcc)
-    whole, alpha = join(takes), recipe.alpha
+    recordings = align(corpus.utterances, groups, mfcc)
+    whole, alpha = join(recordings), recipe.alpha
     if recipe.name == "glds-map" and alpha is None:
         alpha = Tuner(whole, [None]).best_alpha(_ALPHAS)
     system = fit_linear_system(whole.position, whole.features, alpha)
     unchanged = Affine(np.eye(13), np.zeros(13))
     readouts = (Readout(0, unchanged, _speech_by_level(whole.features), system, None, {}),)
-    posture = rest_and_deviation(takes)
+    posture = rest_and_deviation(recordings)
     return Model(recipe.name, corpus.channels, *posture, mfcc, readouts, "kalman")
 
 
 def train_local_regression(corpus: Corpus, groups: Sequence[str], recipe: Recipe) -> Model:
     mfcc = Mfcc.design(window_ms=25, hop_ms=recipe.hop_ms or 10, coefficients=14)
-    takes = make_takes(corpus.utterances, groups, mfcc)
-    whole = join([replace(take, features=_with_deltas(take.features)) for take in takes])
+    recordings = align(corpus.utterances, groups, mfcc)
+    whole = join(
+        [replace(aligned, features=_with_deltas(aligned.features)) for aligned in recordings]
+    )
     used = whole.features[known_rows(whole.position)]
     scale = 1 / (used.std(axis=0) + 1e-9)
     standardise = Affine(np.diag(scale), -used.mean(axis=0) * scale)
@@ -44,7 +46,7 @@ def train_local_regression(corpus: Corpus, groups: Sequence[str], recipe: Recipe
     )
     speech, errors = _speech_by_level(whole.features), {"knn": tuner.std(estimates)}
     readouts = (Readout(REACH, standardise, speech, None, neighbours, errors),)
-    posture = rest_and_deviation(takes)
+    posture = rest_and_deviation(recordings)
     return Model(recipe.name, corpus.channels, *posture, mfcc, readouts, "knn", deltas=True)
 
 

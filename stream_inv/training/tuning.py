@@ -13,32 +13,36 @@ from stream_inv.estimators.neighbours import Neighbours, gaussian_weights
 from stream_inv.estimators.network import Network, fit_network
 from stream_inv.estimators.search import find_cells, tuned_search
 from stream_inv.estimators.smoother import Smoother
-from stream_inv.training.material import INNER_FOLDS, Take
-from stream_inv.training.metrics import calibrated_std
+from stream_inv.training.alignment import INNER_FOLDS, Aligned
 
+NORMAL_90 = 1.645  # standard deviations either side that hold 90% of a normal distribution
 _RUN = 400  # held-out frames are smoothed in parallel runs of about this length
 
 
 class Tuner:
-    """Holds out one inner fold of a take. A fit also returns its estimates for those frames."""
+    """Holds out one inner fold of a aligned. A fit also returns its estimates for those frames."""
 
-    def __init__(self, take: Take, lags: Sequence[int | None], most_held_out: int = 20_000) -> None:
+    def __init__(
+        self, aligned: Aligned, lags: Sequence[int | None], most_held_out: int = 20_000
+    ) -> None:
         """Settings are chosen for smoothers with `lags` frames; None is the whole utterance."""
-        self._take, self._lags = take, lags
-        self._known = known_rows(take.position)
-        self._fitting = take.fold != INNER_FOLDS - 1
+        self._aligned, self._lags = aligned, lags
+        self._known = known_rows(aligned.position)
+        self._fitting = aligned.fold != INNER_FOLDS - 1
         held_out = np.flatnonzero(~self._fitting)
         runs = np.array_split(held_out, max(1, len(held_out) // _RUN))
         runs = [run[: len(runs[-1])] for run in runs if self._known[run].any()]
         self._runs = np.stack(runs[:: -(-sum(map(len, runs)) // most_held_out)], axis=1)
         self._scored = self._known[self._runs]
-        self._truth = take.position[self._runs][self._scored]
-        self._deviation = take.position[self._known].std(axis=0) + 1e-9
+        self._truth = aligned.position[self._runs][self._scored]
+        self._deviation = aligned.position[self._known].std(axis=0) + 1e-9
 
     def best_alpha(self, alphas: Sequence[float]) -> float:
-        hidden = np.where(self._fitting[:, None], self._take.position, np.nan)
-        observed = self._take.features[self._runs]
-        systems = {alpha: fit_linear_system(hidden, self._take.features, alpha) for alpha in alphas}
+        hidden = np.where(self._fitting[:, None], self._aligned.position, np.nan)
+        observed = self._aligned.features[self._runs]
+        systems = {
+            alpha: fit_linear_system(hidden, self._aligned.features, alpha) for alpha in alphas
+        }
         return min(alphas, key=lambda alpha: self.error(self._smooth(systems[alpha], observed)))
 
     def direct_system(self, emission: Affine) -> tuple[LinearSystem, Array]:
@@ -46,7 +50,7 @@ class Tuner:
 
         Their errors last for many frames, so the R that smooths best is a small share of the true.
         """
-        features, position = self._take.features, self._take.position
+        features, position = self._aligned.features, self._aligned.position
         learned = fit_linear_system(position, features, alpha=0.01)
         noise = np.diag(np.nanmean((features - emission(position)) ** 2, axis=0) + 1e-12)
         systems = [
@@ -60,13 +64,13 @@ class Tuner:
     def neighbours(
         self, k: int, regression: str, learn_k: bool = False, most_stored: int | None = None
     ) -> tuple[Neighbours, Array]:
-        dynamics = with_dynamics(self._take.position)
+        dynamics = with_dynamics(self._aligned.position)
         complete = known_rows(dynamics)
         stored = np.flatnonzero(complete)
         stored = stored[:: -(-len(stored) // (most_stored or len(stored)))]
-        keys, values = (a[stored].astype(np.float32) for a in (self._take.features, dynamics))
+        keys, values = (a[stored].astype(np.float32) for a in (self._aligned.features, dynamics))
         fitting = self._fitting[stored]
-        queries = self._take.features[self._runs.ravel()].astype(np.float32)
+        queries = self._aligned.features[self._runs.ravel()].astype(np.float32)
         k, cells = min(k, int(fitting.sum())), find_cells(keys)
         search, probes = tuned_search(keys[fitting], cells, queries, k)
         distances, found = search(queries, k)
@@ -111,6 +115,11 @@ class Tuner:
             early, _, memory = smoother.advance(observed, None, 0)
             paths.append(np.concatenate([early, smoother.finish(memory, len(observed))[0]]))
         return np.array(paths)[:, self._scored]
+
+
+def calibrated_std(misses: Array) -> Array:
+    """For each column, the std whose nominal 90% interval holds 90% of the misses."""
+    return np.quantile(np.abs(misses), 0.9, axis=0) / NORMAL_90 + 1e-6
 
 
 def _choose_width(distances: Array, misses: Array) -> float:

@@ -16,7 +16,7 @@ from stream_inv.corpus.folder import read_corpus
 from stream_inv.estimators.mlpg import WINDOWS
 from stream_inv.estimators.search import recall
 from stream_inv.evaluation.folds import train
-from stream_inv.training.material import cepstra_of
+from stream_inv.training.alignment import cepstra_of
 from stream_inv.training.recipe import Recipe
 
 from .timing import call_times, chunks_of, race, table

@@ -6,23 +6,24 @@ from stream_inv.arrays import Affine, Array, known_rows
 from stream_inv.errors import InputError
 from stream_inv.estimators.network import Network, fit_network
 from stream_inv.progress import progress
-from stream_inv.training.material import INNER_FOLDS
+from stream_inv.training.alignment import INNER_FOLDS
 
+LEAST_STEPS = 800
 _INPUT_NOISES = (0.4, 0.15)
 _HIDDEN = (256, 128)
 _RIDGE = 1_000  # in frames, so that it matters less as the corpus grows
 _BLOCK = 10_000  # frames
 
 
-def fit_members(inputs: Array, targets: Array, fold: Array) -> tuple[list[Network], Array]:
+def fit_ensemble(inputs: Array, targets: Array, fold: Array) -> tuple[list[Network], Array]:
     """The members, and what their mean would give for each frame had they not seen its fold."""
     known = known_rows(targets)
     if len(np.unique(fold[known])) < INNER_FOLDS:
         raise InputError("the sensors have too few unbroken stretches to train on")
-    steps = int(known.sum() / 160) + 800
+    steps = int(known.sum() / 160) + LEAST_STEPS
 
     def fit(left_out: int, noise: float) -> Network:
-        rows, decay = np.flatnonzero(known & (fold != left_out)), 3000 / steps
+        rows, decay = np.flatnonzero(known & (fold != left_out)), min(3000 / steps, 4)
         return fit_network(
             inputs,
             targets,

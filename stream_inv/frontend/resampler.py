@@ -7,9 +7,9 @@ from numbers import Real
 import numpy as np
 
 from stream_inv.arrays import Array, sliding
-from stream_inv.audio.pcm import RATE
 from stream_inv.errors import InputError
 
+RATE = 16_000  # every model listens at this rate
 LOWEST_RATE, HIGHEST_RATE = 8_000, 192_000
 _MOST_PHASES = 640  # exact for every usual rate; others round to 1/1280 of a sample
 

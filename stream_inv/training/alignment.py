@@ -6,18 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from stream_inv.arrays import Array, known_rows
-from stream_inv.audio.pcm import RATE
 from stream_inv.corpus.utterance import Utterance
 from stream_inv.errors import InputError
 from stream_inv.frontend.framer import Framer
 from stream_inv.frontend.mfcc import Mfcc
+from stream_inv.frontend.resampler import RATE
 
 INNER_FOLDS = 4
 _FEWEST_FRAMES = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Take:
+class Aligned:
     """One utterance, frame by frame."""
 
     features: Array  # (frames, dims)
@@ -36,7 +36,7 @@ def cepstra_of(samples: Array, mfcc: Mfcc) -> Array:
     return np.concatenate(blocks)
 
 
-def make_takes(utterances: Sequence[Utterance], groups: Sequence[str], mfcc: Mfcc) -> list[Take]:
+def align(utterances: Sequence[Utterance], groups: Sequence[str], mfcc: Mfcc) -> list[Aligned]:
     """Takes whose features are cepstra.
 
     Folds are runs of neighbouring groups, so repeats of a sentence stay together even when only
@@ -58,23 +58,25 @@ def make_takes(utterances: Sequence[Utterance], groups: Sequence[str], mfcc: Mfc
         ends = np.cumsum([len(known) for known in usable])
         places = np.split(np.cumsum(np.concatenate(usable)), ends[:-1])
     return [
-        Take(cepstra_of(u.samples, mfcc), position, (at * INNER_FOLDS // (total + 1)).astype(int))
+        Aligned(
+            cepstra_of(u.samples, mfcc), position, (at * INNER_FOLDS // (total + 1)).astype(int)
+        )
         for u, position, at in zip(utterances, positions, places, strict=True)
     ]
 
 
-def join(takes: Sequence[Take]) -> Take:
-    """One long take. Each utterance's last frame becomes unknown, so nothing spans a join."""
-    position = np.concatenate([take.position for take in takes])
-    position[np.cumsum([len(take.position) for take in takes]) - 1] = np.nan
-    features = np.concatenate([take.features for take in takes])
-    return Take(features, position, np.concatenate([take.fold for take in takes]))
+def join(recordings: Sequence[Aligned]) -> Aligned:
+    """One long aligned. Each utterance's last frame becomes unknown, so nothing spans a join."""
+    position = np.concatenate([aligned.position for aligned in recordings])
+    position[np.cumsum([len(aligned.position) for aligned in recordings]) - 1] = np.nan
+    features = np.concatenate([aligned.features for aligned in recordings])
+    return Aligned(features, position, np.concatenate([aligned.fold for aligned in recordings]))
 
 
-def rest_and_deviation(takes: Sequence[Take]) -> tuple[Array, Array]:
+def rest_and_deviation(recordings: Sequence[Aligned]) -> tuple[Array, Array]:
     """Where the articulators lie in the quietest tenth of the frames, and how far they move."""
-    position = np.concatenate([take.position for take in takes])
+    position = np.concatenate([aligned.position for aligned in recordings])
     known = known_rows(position)
-    position, level = position[known], np.concatenate([t.features[:, 0] for t in takes])[known]
+    position, level = position[known], np.concatenate([t.features[:, 0] for t in recordings])[known]
     rest = np.median(position[level <= np.quantile(level, 0.1)], axis=0)
     return rest, np.maximum(position.std(axis=0), 1e-6)

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_inv.arrays import Array, known_rows
-
-NORMAL_90 = 1.645  # standard deviations either side that hold 90% of a normal distribution
+from stream_inv.training.tuning import NORMAL_90
 
 
 class Outcome(NamedTuple):
@@ -25,11 +24,6 @@ def correlation(first: Array, second: Array) -> Array:
     first, second = first - first.mean(axis=0), second - second.mean(axis=0)
     scale = np.linalg.norm(first, axis=0) * np.linalg.norm(second, axis=0)
     return np.sum(first * second, axis=0) / np.where(scale > 1e-9, scale, np.inf)
-
-
-def calibrated_std(misses: Array) -> Array:
-    """For each column, the std whose nominal 90% interval holds 90% of the misses."""
-    return np.quantile(np.abs(misses), 0.9, axis=0) / NORMAL_90 + 1e-6
 
 
 def score(outcomes: Sequence[Outcome]) -> dict[str, Array]:

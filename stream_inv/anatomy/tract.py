@@ -29,12 +29,6 @@ _MOVEMENT = np.array([0.8, 0.7, 1.4, 3.2, 0.6, 1.9, 2.1, 4.1, 1.9, 2.7, 1.9, 2.9
 PALATE_X = np.array([-66.0, -58.0, -50.0, -40.0, -30.0, -22.0, -15.0, -10.0, -6.0, -2.0])
 PALATE_Y = np.array([16.5, 18.3, 19.5, 20.5, 20.0, 17.5, 13.0, 9.0, 6.5, 2.0])
 
-# ARPAbet without stress: the classes that the encoder tells apart.
-PHONES = tuple(
-    "SIL AA AE AH AO AW AY B CH D DH EH ER EY F G HH IH IY JH K L M N NG OW OY P R S SH T TH "
-    "UH UW V W Y Z ZH".split()
-)
-
 _NEIGHBOURS = {
     "jaw": ("lower_lip",),
     "lower_lip": ("jaw",),
