@@ -1,3 +1,5 @@
+from contextlib import closing
+
 import numpy as np
 import pytest
 from pylivelinkface import FaceBlendShape, PyLiveLinkFace
@@ -5,9 +7,10 @@ from pythonosc.osc_bundle import OscBundle
 
 from stream_inv import Blendshapes, InputError, Inverter
 from stream_inv.animation.livelink import LiveLink
-from stream_inv.animation.senders import Senders
 from stream_inv.animation.vmc import NAME_SETS, Vmc
 from stream_inv.animation.vocabulary import ARKIT, TONGUE, VISEMES, VOWELS
+from stream_inv.sinks.fanout import Fanout
+from stream_inv.sinks.udp import UdpSender
 
 from .conftest import ANY_PORT, run
 from .rigs import udp_receiver
@@ -114,10 +117,10 @@ def test_a_receiver_may_be_absent_and_come_back(speech):
     inverter, chunks = Inverter(), speech[:32_000].reshape(2, -1, 160)
     with udp_receiver() as (_, address):
         pass
-    with Senders(Blendshapes(), [(address, Vmc())], 60) as senders:
+    with closing(Fanout([UdpSender(address, Vmc(), 60)], 100, Blendshapes())) as senders:
         for chunk in chunks[0]:
-            senders.update(inverter.push(chunk))
+            senders.write(inverter.push(chunk))
         with udp_receiver(int(address.split(":")[1])) as (receiver, _):
             for chunk in chunks[1]:
-                senders.update(inverter.push(chunk))
+                senders.write(inverter.push(chunk))
             assert len(list(drain(receiver))) == 60

@@ -69,7 +69,7 @@ def test_speech_on_one_channel_just_works(speech, tmp_path, channel):
 def test_an_unreadable_file_gets_one_line_and_keeps_the_earlier_output(tmp_path, content, message):
     (tmp_path / "in.wav").write_bytes(content)
     (tmp_path / "out.csv").write_text("earlier")
-    assert message in refusal("invert", tmp_path / "in.wav", "-o", tmp_path / "out.csv")
+    assert message in refusal("invert", tmp_path / "in.wav", "--force", "-o", tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text() == "earlier"
 
 
@@ -119,7 +119,7 @@ def test_no_output_replaces_an_input_a_measurement_or_another_output(
         (tmp_path / name).write_bytes(short_clip.read_bytes())
     assert "both be written" in refusal("invert", tmp_path, "-o", tmp_path / "out")
     assert "audio.csv" in refusal("invert", tmp_path / "audio.csv", "-o", tmp_path / "audio.csv")
-    assert "measured data" in refusal("invert", corpus_folder, "-o", corpus_folder)
+    assert "--force" in refusal("invert", corpus_folder, "-o", corpus_folder)
     assert (tmp_path / "audio.csv").read_bytes() == short_clip.read_bytes()
     for _ in range(2):  # its own earlier output may be replaced
         run("invert", tmp_path / "one.wav", "-o", tmp_path / "one.csv")
@@ -133,7 +133,7 @@ def test_a_terminated_run_leaves_no_partial_file(start, speech, tmp_path, files)
     inputs = [tmp_path / f"{index}.wav" for index in range(files)]
     for path in inputs:
         soundfile.write(path, np.tile(speech, 150), 16_000)
-    process = start("invert", *inputs, "-o", tmp_path / "out", "--jobs", 2)
+    process = start("invert", *inputs, "-o", tmp_path / "out", "--jobs", 2, "--force")
     wait_until(lambda: list(tmp_path.glob("out/.*.part")))
     process.terminate()
     assert process.wait(10) != 0 and not process.stderr.read()

@@ -72,9 +72,10 @@ def test_the_wire_format_as_a_stranger_reads_it(start, short_clip):
     assert next(iter(seen)) == b"meta.main" and len(meta) >= 2
     assert (meta[0]["version"], meta[0]["frame_rate"], meta[0]["delay_ms"]) == (1, 100, 22.5)
     assert [(f["seq"], f["time_us"]) for f in frames] == [(k, 10_000 * k) for k in range(126)]
-    kinds = {"seq": int, "time_us": int, "position": list, "std": list, "speech": bool}
+    kinds = {"run": str, "seq": int, "time_us": int, "position": list, "std": list, "speech": bool}
     assert {key: type(value) for key, value in frames[50].items()} == kinds
-    assert seen[b"end.main"] == [{"frames": 126}] and len(seen[b"shapes.main"]) == 126
+    assert seen[b"end.main"] == [{"run": meta[0]["run"], "frames": 126}]
+    assert len(seen[b"shapes.main"]) == 126
     assert -40 < max(status["level_db"] for status in seen[b"status.main"]) < 0
 
 
@@ -132,7 +133,7 @@ def test_a_subscriber_outlives_a_publisher(start, long_clip):
         wait_until(lambda: subscriber.receive(5).seq > 20)
         first.kill()
         first.wait()
-        subscriber.latest(0.2)
+        list(subscriber)
         start(*LIVE, "--input", long_clip, "--bind", first.endpoints[0])
         assert subscriber.receive(10).seq == 0
 

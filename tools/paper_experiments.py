@@ -7,8 +7,7 @@ from pathlib import Path
 
 from stream_inv import InputError, Inverter
 from stream_inv.cli.console import fail, say
-from stream_inv.cli.corpus import corpus_from
-from stream_inv.cli.parser import add_corpus_options
+from stream_inv.cli.options.corpus import add_corpus, corpus_from
 from stream_inv.evaluation.folds import cross_validate, run
 from stream_inv.evaluation.metrics import score
 from stream_inv.training.recipe import Recipe
@@ -84,7 +83,7 @@ def show(title, outcomes, published):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    add_corpus_options(parser)
+    add_corpus(parser)
     parser.add_argument("--paper", choices=("first", "second"), help="default: both")
     options = parser.parse_args()
     corpus = corpus_from(options)

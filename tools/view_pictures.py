@@ -13,6 +13,8 @@ from stream_inv.audio.files import read_audio
 from stream_inv.audio.sources import DEMO_CLIP
 from stream_inv.serving.publisher import Publisher
 from stream_inv.serving.sockets import Access
+from stream_inv.sinks.fanout import Fanout
+from stream_inv.sinks.zeromq import PublishedStream
 from stream_inv.view.server import ViewServer
 
 SOUNDS = {"a": 172, "i": 222, "u": 486, "m": 251, "s": 210, "k": 104}  # frame numbers
@@ -26,17 +28,18 @@ def main(folder):
         ViewServer(publisher.endpoint) as view,
         sync_playwright() as playwright,
     ):
-        outlet = publisher.open("main", inverter, Blendshapes())
+        published = PublishedStream(publisher, "main", inverter)
+        sinks = Fanout([published], inverter.frame_rate, Blendshapes())
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1000, "height": 580})
         page.goto(view.url)
-        while not outlet.followed:
-            publisher.attend()
+        while not published.followed:
+            publisher.greet_subscribers()
         for start in range(0, len(audio), 160):
             frames = inverter.push(audio[start : start + 160])
-            outlet.publish(frames)
+            sinks.write(frames)
             if len(frames) and (frames.first in FILM or frames.first in SOUNDS.values()):
-                page.locator(f'body[data-time="{frames.last_time:g}"]').wait_for()
+                page.locator(f'body[data-time="{frames.time[-1]:g}"]').wait_for()
                 picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
                 stills[frames.first] = picture
                 film += [picture] * (frames.first in FILM)

@@ -1,33 +1,46 @@
-"""`latency`."""
+"""`stream-inv latency`."""
 
 import json
 import math
 import tempfile
-from argparse import Namespace
+import wave
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import soundfile
 
 from stream_inv.audio.files import read_audio
 from stream_inv.audio.microphone import Microphone
 from stream_inv.audio.sources import DEMO_CLIP
 from stream_inv.cli.console import fail
-from stream_inv.cli.shared import inverter_maker
+from stream_inv.cli.options.audio import add_source
+from stream_inv.cli.options.model import add_model, inverter_maker
+from stream_inv.cli.options.plots import check_plots
+from stream_inv.cli.options.values import add_force, number
 from stream_inv.errors import InputError
 from stream_inv.evaluation.latency import collect, engine, measured_look_ahead_ms, split
-from stream_inv.evaluation.plots import check_plotting, plot_latency
-from stream_inv.files import protect_inputs
+from stream_inv.evaluation.plots import plot_latency
 
 
-def latency(options: Namespace) -> int:
+def add_arguments(parser: ArgumentParser) -> None:
+    for add_group in (add_source, add_model, add_force):
+        add_group(parser)
+    add = parser.add_argument
+    add("--seconds", type=number(float, 0.5), default=10, help="the longest run (default: 10)")
+    add("--budget", type=number(float, 0), metavar="MS", help="fail if the p99 is over this")
+    add("--inject", type=number(float, 0, 9), metavar="MS", help="add a known delay, as a check")
+    add("--json", action="store_true")
+    add("--plot", type=Path, metavar="FILE")
+
+
+def run(options: Namespace) -> int:
     make_inverter = inverter_maker(options)
     if options.input == "-" or math.isinf(make_inverter().delay_ms):
         raise InputError("latency needs a file or a device, and a lag other than full")
     if options.plot:
-        check_plotting(options.plot)
-        protect_inputs([options.plot], [Path(p) for p in (options.input, options.model) if p])
+        inputs = [options.input and Path(options.input), options.model]
+        check_plots([options.plot], inputs, "latency", options.force)
     report: dict[str, Any] = {"source": options.device or options.input or "paced audio"}
     if options.device:
         microphone = Microphone(options.device, options.channel)
@@ -77,7 +90,9 @@ def _engine_arguments(options: Namespace, scratch: Path) -> list[str]:
             read_audio(DEMO_CLIP).repeat(3), int(48_000 * min(options.seconds, 3600))
         )
         given["input"] = scratch / "speech.wav"
-        soundfile.write(given["input"], speech, 48_000)
+        with wave.open(str(given["input"]), "wb") as file:
+            file.setparams((1, 2, 48_000, 0, "NONE", ""))
+            file.writeframes((32_767 * speech).astype(np.int16).tobytes())
     given["stall"] = options.inject
     arguments = [f"--{name}={value}" for name, value in given.items() if value is not None]
     return arguments + ["--exact-search"] * options.exact_search

@@ -1,14 +1,13 @@
-"""The live loop: from a source, through the inverter, to subscribers and animation engines."""
+"""The live loop: from a source, through the inverter, to subscribers and other sinks."""
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from threading import Event
 
 import numpy as np
 
-from stream_inv.animation.senders import Senders
 from stream_inv.animation.shapes import Blendshapes
 from stream_inv.arrays import Array
 from stream_inv.audio.pcm import to_mono
@@ -17,6 +16,9 @@ from stream_inv.engine.frames import Frames
 from stream_inv.engine.inverter import Inverter
 from stream_inv.serving.publisher import Publisher
 from stream_inv.serving.wire import MAIN_STREAM
+from stream_inv.sinks.fanout import Fanout
+from stream_inv.sinks.protocol import Sink
+from stream_inv.sinks.zeromq import PublishedStream
 
 _STATUS_S = 0.1
 _SILENT_REPORTS = 15  # so many reports of exact zeros in a row are worth a hint
@@ -45,21 +47,24 @@ class Display:
 
 
 class Session:
+    """One run. It closes its sinks when it ends."""
+
     def __init__(
         self,
         source: Source,
         make_inverter: Callable[[int], Inverter],
         publisher: Publisher,
         shapes: Blendshapes,
-        senders: Senders,
+        sinks: Sequence[Sink],
         display: Display,
         *,
         stamps: bool = False,
     ) -> None:
         self._source, self._make_inverter, self._publisher = source, make_inverter, publisher
-        self._senders, self._display, self._stamps = senders, display, stamps
+        self._display, self._stamps = display, stamps
         self.inverter = make_inverter(source.rate)
-        self.outlet = publisher.open(MAIN_STREAM, self.inverter, shapes)
+        self._published = PublishedStream(publisher, MAIN_STREAM, self.inverter)
+        self._sinks = Fanout([self._published, *sinks], self.inverter.frame_rate, shapes)
         self.status = Status()
         self._position = self._silent_reports = 0
         self._origin = 0.0  # when the stream's first sample existed
@@ -68,12 +73,12 @@ class Session:
         self._newest: Frames | None = None
 
     def wait_for_subscriber(self, stop: Event, timeout: float = math.inf) -> None:
-        deadline = time.monotonic() + timeout
-        while not (self.outlet.followed or stop.is_set()) and time.monotonic() < deadline:
+        deadline = time.perf_counter() + timeout
+        while not (self._published.followed or stop.is_set()) and time.perf_counter() < deadline:
             self._publisher.socket.poll(50)
-            self._publisher.attend()
+            self._publisher.greet_subscribers()
         time.sleep(0.05)  # its other subscriptions may be on their way
-        self._publisher.attend()
+        self._publisher.greet_subscribers()
 
     def run(self, stop: Event, stall: float = 0.0) -> None:
         """`stall` seconds are wasted on each block, to give the latency harness a known delay."""
@@ -88,13 +93,13 @@ class Session:
                     self._lose(event.reason)
                 if stop.is_set():
                     break
-                self._publisher.attend()
+                self._publisher.greet_subscribers()
                 if (now := time.perf_counter()) >= next_report:
                     next_report = now + _STATUS_S
                     self._report()
             self._send(self.inverter.flush())
         finally:
-            self.outlet.end()
+            self._sinks.close()
 
     def _hear(self, block: Block) -> None:
         if self.status.state == "lost":
@@ -114,20 +119,18 @@ class Session:
         last = self.inverter.flush()
         self._send(last)
         self.status.state, self._gap = "lost", True
-        rest = Frames.at_rest(self.inverter.model, last.first + len(last))
-        self._send(rest)
-        self._senders.update(rest, force=True)
+        self._send(Frames.at_rest(self.inverter.model, last.first + len(last)))
         self._report()
 
     def _send(self, frames: Frames, due: float | None = None) -> None:
         if not len(frames):
             return
         stamps = [round(1e6 * self._origin), round(1e6 * due)] if self._stamps and due else None
-        self.outlet.publish(frames, self._gap, stamps)
-        self._senders.update(frames)
+        self._sinks.write(frames, self._gap, stamps)
         self._gap, self._newest = False, frames
         if due:
-            self.status.delay_ms = 1000 * (time.perf_counter() - self._origin - frames.last_time)
+            instant = (frames.first + len(frames) - 1) / self.inverter.frame_rate
+            self.status.delay_ms = 1000 * (time.perf_counter() - self._origin - instant)
 
     def _report(self) -> None:
         status, power = self.status, 0.0
@@ -141,5 +144,5 @@ class Session:
                 self._display.notice(_SILENCE_HINT)
         status.level_db = round(10 * math.log10(power + 1e-12), 1)
         self._heard.clear()
-        self.outlet.status(vars(status))
+        self._published.status(vars(status))
         self._display.status(status, self._newest)

@@ -1,18 +1,24 @@
 """Sends one stream of audio to `stream-inv serve`."""
 
+import math
+import time
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import zmq
 from numpy.typing import ArrayLike
 
-from stream_inv.audio.pcm import to_mono
+from stream_inv.audio.pcm import Intake
 from stream_inv.frontend.resampler import check_rate
 from stream_inv.serving import wire
-from stream_inv.serving.sockets import Connection, KeyFile
+from stream_inv.serving.keys import KeyFile
+from stream_inv.serving.sockets import Connection
 
 _WINDOW_SECONDS = wire.MOST_BACKLOG_SECONDS / 2
+_PARTING_S = 1  # how long an interrupted client waits to hear that its name is free
+_POLL_S = 0.25  # on Windows, Ctrl-C is noticed only between two waits
 
 
 class Client:
@@ -38,6 +44,7 @@ class Client:
         self._connection = Connection(zmq.DEALER, maxmsgsize=4096, sndtimeo=int(1000 * timeout))
         self._connection.connect(self.endpoint, key)
         self._waiting: float | None = None  # seconds that the server holds; None between streams
+        self._intake = Intake(self.sample_rate)
 
     def __enter__(self) -> "Client":
         return self
@@ -46,12 +53,18 @@ class Client:
         try:
             if not failure:
                 self.end()
+            elif self._waiting is not None:
+                self._timeout = self._connection.socket.sndtimeo = 0
+                with suppress(ConnectionRefusedError, TimeoutError):
+                    self._send("reset", {})
+                    self._timeout = _PARTING_S
+                    self._await_end()
         finally:
             self._connection.close()
 
     def push(self, chunk: ArrayLike) -> None:
         """Any length of PCM, at any pace: it waits when it is far ahead of the server."""
-        samples, step = to_mono(chunk).astype("<f4"), wire.MOST_AUDIO_BYTES // 4
+        samples, step = self._intake.push(chunk).astype("<f4"), wire.MOST_AUDIO_BYTES // 4
         for part in np.split(samples, range(step, len(samples), step)):
             while self._listen(wait=(self._waiting or 0) > _WINDOW_SECONDS):
                 pass
@@ -72,10 +85,14 @@ class Client:
         self.__exit__(None)
 
     def _finish(self, kind: str) -> None:
+        self._intake = Intake(self.sample_rate)
         while self._listen(wait=False):
             pass
         if self._waiting is not None:
             self._send(kind, {})
+        self._await_end()
+
+    def _await_end(self) -> None:
         while self._waiting is not None:
             self._listen(wait=True)
 
@@ -87,12 +104,22 @@ class Client:
 
     def _listen(self, wait: bool) -> bool:
         """Take one reply, if there is one."""
-        if not self._connection.socket.poll(int(1000 * self._timeout) if wait else 0):
-            if wait:
+        deadline = time.perf_counter() + self._timeout
+        while not self._connection.readable():
+            if not wait:
+                return False
+            if (left := deadline - time.perf_counter()) <= 0:
                 raise TimeoutError(f"no answer from a server at {self.endpoint}")
-            return False
-        kind, _, body = wire.unpack(self._connection.socket.recv())
+            self._connection.socket.poll(math.ceil(1000 * min(left, _POLL_S)))
+        try:
+            kind, _, body = wire.unpack(self._connection.socket.recv())
+            wire.check(kind, body)
+        except ValueError:
+            return True
         if kind == "refused":
             raise ConnectionRefusedError(f"the server refused {self.stream}: {body['reason']}")
-        self._waiting = None if kind == "ended" else (self._waiting or 0) - body["seconds"]
+        if kind == "ended":
+            self._waiting = None
+        elif kind == "taken" and self._waiting is not None:
+            self._waiting -= body["seconds"]
         return True

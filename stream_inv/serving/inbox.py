@@ -1,4 +1,4 @@
-"""The audio that one client's stream has sent and the server has not inverted yet."""
+"""The audio that has been sent under one name, and that the server has not inverted yet."""
 
 from collections import deque
 from dataclasses import dataclass, field
@@ -6,17 +6,20 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from stream_inv.arrays import Array
+from stream_inv.audio.pcm import to_mono
 from stream_inv.frontend.resampler import check_rate
 from stream_inv.serving import wire
 
-_ENCODINGS: dict[str, np.dtype] = {"s16le": np.dtype("<i2"), "f32le": np.dtype("<f4")}
-_MOST_RUNS = 64
+_INT16, _FLOAT32 = np.dtype("<i2"), np.dtype("<f4")
+_MOST_SEGMENTS = 64
+_LOUDEST = 8  # within this, the engine refuses no float audio, however messages are joined
 
 
 @dataclass(slots=True)
-class Run:
-    """Unbroken audio in one format, and what comes after it."""
+class Segment:
+    """One client's unbroken audio in one format, and what comes after it."""
 
+    client: bytes
     rate: int
     dtype: np.dtype
     data: bytearray = field(default_factory=bytearray)
@@ -28,57 +31,76 @@ class Run:
         return len(self.data) / self.dtype.itemsize / self.rate
 
     def take(self, seconds: float) -> Array:
-        size = min(len(self.data), int(seconds * self.rate) * self.dtype.itemsize)
-        samples = np.frombuffer(self.data[:size], self.dtype)
-        del self.data[:size]
-        return samples
+        size = int(seconds * self.rate) * self.dtype.itemsize
+        if size >= len(self.data):
+            taken, self.data = self.data, bytearray()
+        else:
+            taken = self.data[:size]
+            del self.data[:size]
+        return np.frombuffer(taken, self.dtype)
 
 
 class Inbox:
     """`add` raises ValueError, with the reason for the client, for whatever it refuses."""
 
     def __init__(self) -> None:
-        self.runs: deque[Run] = deque()
-        self._rate: int | None = None  # of the stream under way
+        self.segments: deque[Segment] = deque()
+        self.client: bytes | None = None  # whose stream is under way
+        self._rate = 0
 
-    @property
-    def seconds(self) -> float:
-        return sum(run.seconds for run in self.runs)
-
-    def add(self, body: wire.Body) -> None:
-        pcm, dtype = body.get("pcm"), _ENCODINGS.get(str(body.get("encoding", "s16le")))
-        if dtype is None or not isinstance(pcm, bytes) or len(pcm) % dtype.itemsize:
+    def add(self, body: wire.Body, client: bytes = b"") -> None:
+        pcm, encoding, rate = body.get("pcm"), body.get("encoding", "s16le"), body.get("rate")
+        dtype = _INT16 if encoding == "s16le" else _FLOAT32 if encoding == "f32le" else None
+        if dtype is None or type(pcm) is not bytes or len(pcm) % dtype.itemsize:
             raise ValueError("audio needs pcm, as bytes of whole s16le or f32le samples")
-        rate = body.get("rate", 0)
-        if self._rate is None:
+        if not isinstance(rate, int | float):
+            raise ValueError("audio needs its sample rate, as a number")
+        if self.client is None:
             self._rate = check_rate(rate)
         elif rate != self._rate:
             raise ValueError("a stream cannot change its rate: end it first")
-        count, last = len(pcm) // dtype.itemsize, self.runs[-1] if self.runs else None
-        reason = None
-        if len(pcm) > wire.MOST_AUDIO_BYTES:
-            reason = f"a message may hold {wire.MOST_AUDIO_BYTES} bytes of audio"
-        elif last and self.seconds + count / rate > wire.MOST_BACKLOG_SECONDS:
-            reason = f"more than {wire.MOST_BACKLOG_SECONDS} s of audio is waiting"
-        if not last or last.ends or not reason and (last.lost or last.dtype != dtype):
-            if len(self.runs) >= _MOST_RUNS:
-                raise ValueError("too many ended streams are waiting under this name")
-            self.runs.append(last := Run(self._rate, dtype))
-        if reason:
-            last.lost += count
-            raise ValueError(reason)
-        last.data += pcm
+        count = len(pcm) // dtype.itemsize
+        try:
+            pcm = self._admit(pcm, dtype, count)
+        except ValueError:
+            self._segment(client, None).lost += count
+            raise
+        self._segment(client, dtype).data += pcm
 
     def end(self) -> None:
-        if self._rate is not None:
-            if not self.runs:
-                self.runs.append(Run(self._rate, _ENCODINGS["s16le"]))
-            self.runs[-1].ends, self._rate = True, None
+        if self.client is not None:
+            self._segment(self.client, None).ends = True
+            self.client = None
 
     def discard(self) -> None:
         """Drop the waiting audio of the stream under way."""
-        for run in reversed(self.runs):
-            if run.ends:
+        for segment in reversed(self.segments):
+            if segment.ends:
                 break
-            run.data.clear()
-            run.lost = 0
+            segment.data.clear()
+            segment.lost = 0
+
+    def _admit(self, pcm: bytes, dtype: np.dtype, count: int) -> bytes:
+        if len(pcm) > wire.MOST_AUDIO_BYTES:
+            raise ValueError(f"a message may hold {wire.MOST_AUDIO_BYTES} bytes of audio")
+        if self.segments:
+            waiting = sum(segment.seconds for segment in self.segments)
+            if waiting + count / self._rate > wire.MOST_BACKLOG_SECONDS:
+                raise ValueError(f"more than {wire.MOST_BACKLOG_SECONDS} s of audio is waiting")
+        if dtype is _FLOAT32:
+            samples = np.frombuffer(pcm, dtype)
+            if count and not np.abs(samples).max() <= _LOUDEST:
+                with np.errstate(invalid="ignore"):  # signalling NaNs
+                    return to_mono(samples).clip(-_LOUDEST, _LOUDEST).astype(dtype).tobytes()
+        return pcm
+
+    def _segment(self, client: bytes, dtype: np.dtype | None) -> Segment:
+        """The one that audio of this type goes on; for None, the stream's last."""
+        last = self.segments[-1] if self.segments else None
+        if not last or last.ends or dtype is not None and (last.lost or last.dtype is not dtype):
+            if len(self.segments) >= _MOST_SEGMENTS:
+                raise ValueError("too many ended streams or gaps are waiting under this name")
+            last = Segment(client, self._rate, _INT16 if dtype is None else dtype)
+            self.segments.append(last)
+        self.client = client
+        return last

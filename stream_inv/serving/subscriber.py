@@ -1,7 +1,10 @@
 """Receives one stream's frames: every one, or only the latest."""
 
+import math
 import time
+from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +12,12 @@ import zmq
 
 from stream_inv.arrays import Array
 from stream_inv.serving import wire
-from stream_inv.serving.sockets import Connection, KeyFile
+from stream_inv.serving.keys import KeyFile
+from stream_inv.serving.sockets import Connection, Socket
+
+QUEUE = 50_000
+SILENCE_S = 10  # a publisher speaks every second, so one that is silent for this long has gone
+_POLL_S = 0.25  # on Windows, Ctrl-C is noticed only between two waits
 
 
 @dataclass(frozen=True)
@@ -22,13 +30,16 @@ class Frame:
     gap: bool  # audio was lost just before this frame
     shapes: dict[str, float] | None  # if the subscriber asked for them
     stamps_us: list[int] | None  # if the publisher adds them
+    run: str | None  # differs whenever time begins again
 
 
 class Subscriber:
-    """Iterating yields frames until the stream ends; with `latest`, it skips those that waited.
+    """Iterating yields the frames of one run; with `latest`, it skips those that waited.
 
-    `meta` and `status` hold the newest of those messages. `missed` counts frames lost on the way,
-    and `malformed` the messages that were ignored.
+    A run has `ended` when its publisher says so, goes away or restarts. `missed` counts the frames
+    that were lost on the way. If `cut_off`, the publisher never said how many there were.
+    `meta` and `status` hold the newest of those messages, and `malformed` counts the ones ignored.
+    `queue` is how many messages may wait here for a slow reader.
     """
 
     def __init__(
@@ -39,19 +50,31 @@ class Subscriber:
         latest: bool = False,
         shapes: bool = False,
         key: KeyFile = None,
+        queue: int = QUEUE,
     ) -> None:
         kinds = ["meta", "end", "status", *["shapes"] * shapes, "frame"]
         topics = [wire.topic(kind, stream) for kind in kinds]
-        self._connection = Connection(zmq.SUB, maxmsgsize=65_536, rcvhwm=50_000, linger=0)
+        self._connection = Connection(zmq.SUB, maxmsgsize=65_536, rcvhwm=queue, linger=0)
+        self._socket = self._connection.socket
+        # An `end` can be lost behind a backlog of frames. On a connection of its own, it cannot.
+        self._ends = self._connection.another_socket()
+        self._connection.watch()
         self._connection.connect(endpoint, key)
+        self._ends.subscribe(wire.topic("end", stream))
         for topic in topics:
-            self._connection.socket.subscribe(topic)
+            self._socket.subscribe(topic)
         self._only_latest = latest
+        self._recent_ends: deque[wire.Body] = deque(maxlen=1000)
+        self._held: tuple[str, wire.Body] | None = None  # the next run's first message
         self._shapes: wire.Body = {}
         self._next_seq: int | None = None
+        self._silence = 0.0  # seconds spent waiting since the last message
+        self._in_run = False
+        self.run: str | None = None
         self.meta: wire.Body | None = None
         self.status: wire.Body | None = None
-        self.ended, self.missed, self.malformed = False, 0, 0
+        self.ended = self.cut_off = False
+        self.missed = self.malformed = 0
 
     def __enter__(self) -> "Subscriber":
         return self
@@ -70,20 +93,34 @@ class Subscriber:
         return self.meta["channels"] if self.meta else []
 
     def receive(self, timeout: float | None = None) -> Frame | None:
-        """The next frame. None if the stream ends, or if `timeout` seconds pass."""
-        deadline = None if timeout is None else time.monotonic() + timeout
+        """The next frame. None if the run ends, or if `timeout` seconds pass."""
+        deadline = math.inf if timeout is None else time.perf_counter() + timeout
         while True:
-            left = None if deadline is None else max(0, round(1000 * (deadline - time.monotonic())))
-            if not self._connection.socket.poll(left):
+            if self._held or self._connection.readable():
+                self._silence = 0
+                try:
+                    kind, body = self._held or _read(self._socket)
+                    self._held = None
+                    if self._in_run and kind != "status" and body.get("run") != self.run:
+                        self._held = kind, body
+                        self._end_run()
+                        return None
+                    if kind == "end":
+                        self._end_run(body)
+                        return None
+                    if frame := self._take(kind, body):
+                        return frame
+                except ValueError:
+                    self.malformed += 1
+                if time.perf_counter() > deadline + _POLL_S:  # however much else keeps coming
+                    return None
+            elif self._publisher_has_gone():
+                self._end_run()
                 return None
-            try:
-                kind, _, body = wire.unpack(self._connection.socket.recv())
-                frame = self._take(kind, body)
-            except (ValueError, KeyError, TypeError, OverflowError):
-                self.malformed += 1
-                continue
-            if frame or kind == "end":
-                return frame
+            elif (left := min(deadline - time.perf_counter(), _POLL_S)) <= 0:
+                return None
+            elif not self._socket.poll(math.ceil(1000 * left)):
+                self._silence += left  # not the clock's time: we may have been suspended
 
     def latest(self, timeout: float | None = None) -> Frame | None:
         """The newest frame, dropping older ones. It waits like `receive` if there is none."""
@@ -95,35 +132,56 @@ class Subscriber:
     def close(self) -> None:
         self._connection.close()
 
+    def _publisher_has_gone(self) -> bool:
+        if self.meta and not self._in_run or self.cut_off:  # it is known already
+            return False
+        silent = self._in_run and self._silence >= SILENCE_S
+        return (silent or self._connection.dropped()) and not self._connection.readable()
+
+    def _end_run(self, end: wire.Body | None = None) -> None:
+        while self._ends.poll(0):
+            with suppress(ValueError):
+                self._recent_ends.append(_read(self._ends)[1])
+        if end is None and self.run:
+            end = next((each for each in self._recent_ends if each.get("run") == self.run), None)
+        if end and end.get("run") == self.run:
+            self._count_up_to(end.get("frames") or 0)
+        self.ended, self.cut_off, self._in_run = True, end is None, False
+
     def _take(self, kind: str, body: wire.Body) -> Frame | None:
         if kind == "frame":
             return self._frame(body)
         if kind == "meta":
-            if not all(isinstance(name, str) and name.isidentifier() for name in body["channels"]):
-                raise ValueError("channel names")
-            self.meta = body
+            if self.meta and body.get("run") != self.run:  # we were here before it began
+                self._next_seq, self._shapes = 0, {}
+            self.meta, self.run = body, body.get("run")
+            self._in_run, self.cut_off = True, False
         elif kind == "status":
             self.status = body
         elif kind == "shapes":
             self._shapes = body
-        elif kind == "end":
-            self.ended, self._next_seq = True, None
         return None
 
     def _frame(self, body: wire.Body) -> Frame | None:
-        position, std = values = np.array([body["position"], body["std"]], float)
-        seq = int(body["seq"])
-        if not self.meta:  # it follows the subscription within a frame
+        if not self.meta or body.get("run") != self.run:  # its meta follows within a frame
             return None
-        if position.shape != (len(self.channels),) or not np.isfinite(values).all():
-            raise ValueError("frame values")
-        if self._next_seq is not None:
-            self.missed += max(0, seq - self._next_seq)
-        self.ended, self._next_seq = False, seq + 1
-        shapes = self._shapes.get("weights") if self._shapes.get("seq") == seq else None
-        instant, speech, gap = (
-            int(body["time_us"]) / 1e6,
-            bool(body["speech"]),
-            bool(body.get("gap")),
-        )
-        return Frame(seq, instant, position, std, speech, gap, shapes, body.get("stamps_us"))
+        if not len(body["position"]) == len(body["std"]) == len(self.channels):
+            raise ValueError("a frame needs a value for each channel")
+        seq, (position, std) = body["seq"], np.array([body["position"], body["std"]], float)
+        self._count_up_to(seq)
+        self._next_seq, self._in_run = seq + 1, True
+        self.ended = self.cut_off = False
+        shapes = self._shapes["weights"] if self._shapes.get("seq") == seq else None
+        flags = body["speech"], bool(body.get("gap"))
+        instant, stamps = body["time_us"] / 1e6, body.get("stamps_us")
+        return Frame(seq, instant, position, std, *flags, shapes, stamps, self.run)
+
+    def _count_up_to(self, seq: int) -> None:
+        if self._next_seq is not None and seq > self._next_seq:
+            self.missed, self._next_seq = self.missed + seq - self._next_seq, seq
+
+
+def _read(socket: Socket) -> tuple[str, wire.Body]:
+    kind, _, body = wire.unpack(socket.recv())
+    wire.check(kind, body)
+    return kind, body

@@ -1,6 +1,7 @@
 """One single-part message each: `kind.stream`, a space, then a msgpack map."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import msgpack
@@ -39,8 +40,94 @@ def unpack(message: bytes) -> tuple[str, str, Body]:
         raise ValueError("a message must begin with kind.stream and a space")
     try:
         body = msgpack.unpackb(message[found.end() :], max_array_len=256, max_map_len=256)
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, OverflowError):
         body = None
     if not isinstance(body, dict):
         raise ValueError("a message's body must be a msgpack map")
     return found[1].decode(), found[2].decode(), body
+
+
+def check(kind: str, body: Body) -> None:
+    """Raises ValueError unless each field that we know is as the wire format says."""
+    required, optional = _FIELDS.get(kind, ({}, {}))
+    for name, valid in required.items():
+        if not valid(body.get(name)):
+            raise ValueError(f"{kind} needs a valid {name}")
+    for name, valid in optional.items():
+        if (value := body.get(name)) is not None and not valid(value):
+            raise ValueError(f"{kind} has an invalid {name}")
+
+
+def known_fields(kind: str, body: Body) -> Body:
+    required, optional = _FIELDS[kind]
+    return {name: value for name, value in body.items() if name in required or name in optional}
+
+
+def _count(value: Any) -> bool:
+    return type(value) is int and 0 <= value < 2**53
+
+
+def _number(value: Any) -> bool:
+    return type(value) in (int, float) and -1e9 < value < 1e9
+
+
+def _positive(value: Any) -> bool:
+    return _number(value) and value > 1e-9
+
+
+def _flag(value: Any) -> bool:
+    return type(value) is bool
+
+
+def _text(value: Any) -> bool:
+    return type(value) is str and len(value) <= 256
+
+
+def _name(value: Any) -> bool:
+    return _text(value) and value.isidentifier()
+
+
+def _list_of(valid: Callable[[Any], bool]) -> Callable[[Any], bool]:
+    return lambda value: type(value) is list and bool(value) and all(map(valid, value))
+
+
+def _weights(value: Any) -> bool:
+    return type(value) is dict and all(map(_name, value)) and all(map(_number, value.values()))
+
+
+def _stamps(value: Any) -> bool:
+    return _list_of(lambda stamp: type(stamp) is int)(value) and len(value) == 3
+
+
+# The required and the optional fields of what a subscriber or a client receives.
+_Fields = dict[str, Callable[[Any], bool]]
+_FIELDS: dict[str, tuple[_Fields, _Fields]] = {
+    "frame": (
+        {
+            "seq": _count,
+            "time_us": _count,
+            "position": _list_of(_number),
+            "std": _list_of(_number),
+            "speech": _flag,
+        },
+        {"run": _text, "gap": _flag, "stamps_us": _stamps},
+    ),
+    "shapes": ({"seq": _count, "weights": _weights}, {"run": _text}),
+    "meta": (
+        {"channels": _list_of(_name)},
+        {
+            "run": _text,
+            "version": _number,
+            "frame_rate": _positive,
+            "sample_rate": _positive,
+            "delay_ms": _number,
+            "nominal": _flag,
+            "rest": _list_of(_number),
+            "deviation": _list_of(_positive),
+        },
+    ),
+    "status": ({}, {"state": _text, "level_db": _number, "delay_ms": _number, "drops": _count}),
+    "end": ({}, {"run": _text, "frames": _count}),
+    "taken": ({"seconds": _number}, {}),
+    "refused": ({"reason": _text}, {}),
+}

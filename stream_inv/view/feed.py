@@ -9,7 +9,7 @@ import numpy as np
 from stream_inv.anatomy import CHANNELS, PALATE_X, PALATE_Y, REST, stop_at_contact, to_nominal
 from stream_inv.arrays import Affine
 from stream_inv.serving.subscriber import Frame, Subscriber
-from stream_inv.serving.wire import Body
+from stream_inv.serving.wire import Body, known_fields
 
 _MOST_FRAMES = 400  # the traces show no more
 
@@ -23,9 +23,10 @@ def updates(subscriber: Subscriber) -> Iterator[dict[str, Any]]:
         frames: deque[Frame] = deque(maxlen=_MOST_FRAMES)
         while frame := subscriber.receive(0 if frames else 0.25):
             frames.append(frame)
-        update: dict[str, Any] = {"status": subscriber.status, "ended": subscriber.ended}
-        if subscriber.meta and subscriber.meta != meta:
-            update["meta"] = meta = subscriber.meta
+        status = subscriber.status and known_fields("status", subscriber.status)
+        update: dict[str, Any] = {"status": status, "ended": subscriber.ended}
+        if subscriber.meta and (known := known_fields("meta", subscriber.meta)) != meta:
+            update["meta"] = meta = known
             placement = None
         if frames and meta and len(frames[-1].position) == len(meta["channels"]):
             newest, placement = frames[-1], placement or _placement(meta, frames[-1])

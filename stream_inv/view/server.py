@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 from stream_inv.errors import InputError
-from stream_inv.serving.sockets import KeyFile
+from stream_inv.serving.keys import KeyFile
 from stream_inv.serving.subscriber import Subscriber
 from stream_inv.serving.wire import MAIN_STREAM
 from stream_inv.view.feed import updates

@@ -1,5 +1,7 @@
 """A stream's movement as text, ten lines a second."""
 
+from collections.abc import Callable
+
 from stream_inv.anatomy import CHANNELS, REST, to_nominal
 from stream_inv.drivers.live import Display, Status
 from stream_inv.engine.frames import Frames
@@ -16,9 +18,10 @@ _WIDTH = 10
 
 
 class TerminalMouth(Display):
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, write: Callable[[bytes], None]) -> None:
+        self._write = write
         self._to_nominal = to_nominal(model.channels, model.rest, model.deviation)
-        print(f"{'time':>6}  {'lips':^14}  " + "  ".join(f"{name:{_WIDTH}}" for name in _BARS))
+        self._show(f"{'time':>6}  {'lips':^14}  " + "  ".join(f"{name:{_WIDTH}}" for name in _BARS))
 
     def status(self, status: Status, frames: Frames | None) -> None:
         if frames is None:
@@ -28,4 +31,7 @@ class TerminalMouth(Display):
         lips = f"({' ' * gap})" if gap > 1 else "||"
         shares = ((moved[name] - empty) / (full - empty) for name, empty, full in _BARS.values())
         bars = (("#" * round(_WIDTH * min(share, 1))).ljust(_WIDTH, ".") for share in shares)
-        print(f"{frames.last_time:5.1f}s  {lips:^14}  " + "  ".join(bars), flush=True)
+        self._show(f"{frames.time[-1]:5.1f}s  {lips:^14}  " + "  ".join(bars))
+
+    def _show(self, line: str) -> None:
+        self._write(f"{line}\n".encode())

@@ -9,9 +9,10 @@ import psutil
 
 from stream_inv import Blendshapes, Inverter, Subscriber
 from stream_inv.animation.livelink import LiveLink
-from stream_inv.animation.senders import Senders
 from stream_inv.animation.vmc import Vmc
 from stream_inv.evaluation.latency import collect, engine, split
+from stream_inv.sinks.fanout import Fanout
+from stream_inv.sinks.udp import UdpSender
 from tests.rigs import udp_receiver, virtual_microphone
 
 from .timing import STREAM_INV, call_times, chunks_of, run_command, table, usage
@@ -63,8 +64,10 @@ def animation(material):
     rows = []
     with udp_receiver() as (_, address):
         for rate in (60, 100):
-            with Senders(Blendshapes(), [(address, Vmc()), (address, LiveLink())], rate) as senders:
-                rows.append([rate, call_times(senders.update, frames).mean()])
+            senders = [UdpSender(address, encode, rate) for encode in (Vmc(), LiveLink())]
+            rows.append(
+                [rate, call_times(Fanout(senders, 100, Blendshapes()).write, frames).mean()]
+            )
     table("The mapping and both senders", ["Updates a second", "µs a frame"], rows)
 
 

@@ -1,55 +1,45 @@
-"""`train`, `evaluate` and `download`."""
+"""`stream-inv evaluate`."""
 
 import json
 import math
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from stream_inv.cli.console import say
-from stream_inv.cli.shared import inverter_maker
-from stream_inv.corpus.download import MOCHA_URL, download_mocha
+from stream_inv.cli.options.corpus import add_corpus, add_recipe, corpus_from, recipe_from
+from stream_inv.cli.options.model import add_model, inverter_maker
+from stream_inv.cli.options.plots import check_plots
+from stream_inv.cli.options.values import add_force, number
 from stream_inv.corpus.drift import remove_drift
-from stream_inv.corpus.folder import read_corpus
-from stream_inv.corpus.layout import Layout
-from stream_inv.corpus.utterance import Corpus
 from stream_inv.engine.inverter import Inverter
 from stream_inv.errors import InputError
 from stream_inv.evaluation import folds
 from stream_inv.evaluation.metrics import Outcome
-from stream_inv.evaluation.plots import check_plotting, plot_evaluation
+from stream_inv.evaluation.plots import plot_evaluation
 from stream_inv.evaluation.report import as_table, summarise
-from stream_inv.files import check_writable, protect_inputs, visible_files
-from stream_inv.frontend.resampler import RATE
 from stream_inv.model.parameters import Model
-from stream_inv.model.storage import is_model, save_model
-from stream_inv.training.recipe import Recipe
 
 _PLOTTED_LAGS = (-20, -10, 0, 10, 20, 40, 80, 160, math.inf)
+_PLOTS = ("errors.png", "lag.png", "trajectories.png")
 
 
-def train(options: Namespace) -> None:
-    recipe, output = _recipe(options), options.output
-    if not is_model(output):
-        protect_inputs([output], visible_files(options.corpus))
-    check_writable(output)
-    corpus = corpus_from(options)
-    model = folds.train(corpus, recipe, options.group)
-    save_model(model, output)
-    minutes = sum(len(utterance.samples) for utterance in corpus.utterances) / RATE / 60
-    say(
-        f"wrote {output}: the {recipe.name} recipe, method {model.method}, {len(model.channels)} "
-        f"channels, from {len(corpus.utterances)} recordings ({minutes:.1f} min)"
-    )
+def add_arguments(parser: ArgumentParser) -> None:
+    for add_group in (add_corpus, add_recipe, add_model, add_force):
+        add_group(parser)
+    add = parser.add_argument
+    add("--folds", type=number(int, 2), metavar="N", help="cross-validate with this many folds")
+    add("--json", action="store_true")
+    add("--plots", type=Path, metavar="FOLDER", help="draw trajectories, errors, accuracy by lag")
 
 
-def evaluate(options: Namespace) -> None:
-    recipe = _recipe(options)
+def run(options: Namespace) -> None:
+    recipe = recipe_from(options)
     if options.folds and options.model:
         raise InputError("--model scores a trained model and --folds trains new ones: choose one")
     if not options.folds and options.recipe:
         raise InputError("a recipe is scored by cross-validation: add --folds N")
     if options.plots:
-        check_plotting(options.plots / "errors.png")
+        plots = [options.plots / name for name in _PLOTS]
+        check_plots(plots, [options.model], "evaluate", options.force)
     given = None if options.folds else inverter_maker(options)().model
     corpus = corpus_from(options)
     if given:
@@ -78,32 +68,6 @@ def evaluate(options: Namespace) -> None:
     print(json.dumps(report, indent=2) if options.json else as_table(report))
     if options.plots:
         plot_evaluation(outcomes, by_lag, channels, model, options.plots)
-
-
-def download(options: Namespace) -> None:
-    folder = options.output or Path("mocha", options.speaker)
-    count = download_mocha(options.speaker, folder, options.url or MOCHA_URL, print)
-    say(f"wrote {count} files and the licence to {folder}")
-
-
-def _recipe(options: Namespace) -> Recipe:
-    settings = (options.alpha, options.regression, options.neighbours, options.hop)
-    return Recipe(options.recipe or "default", *settings, options.remove_drift)
-
-
-def corpus_from(options: Namespace) -> Corpus:
-    notes: list[str] = []
-    corpus = read_corpus(
-        options.corpus,
-        Layout.parse(options.sensors, options.axes, options.units),
-        exclude_silence=options.exclude_silence,
-        audio_channel=options.channel,
-        report=notes.append,
-    )
-    folds.assign_folds(corpus, getattr(options, "folds", None) or 1, options.group)  # refuse it now
-    for note in notes:
-        say(note)
-    return corpus
 
 
 def _inverter(model: Model, options: Namespace, lag: float | str | None) -> Inverter:

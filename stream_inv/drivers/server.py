@@ -1,0 +1,173 @@
+"""Inverts many clients' streams together, each into sinks of its own."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from threading import Event
+
+import zmq
+
+from stream_inv.engine.inverter import Inverter, push_together
+from stream_inv.serving import wire
+from stream_inv.serving.inbox import Inbox, Segment
+from stream_inv.serving.ingest import Ingest
+from stream_inv.serving.publisher import Publisher
+from stream_inv.sinks.fanout import Fanout
+
+# Each round bounds every kind of work, so that no client can make it long.
+_READING_S = 0.002
+_OPENING_S = 0.001  # for making new streams' inverters
+_CLIENT_S = 0.3  # of one client's audio, however many streams it has
+_PROMPT_S = 0.1  # a stream with no more than this waiting is served in every round
+_BULK_STREAMS, _BULK_S = 3, 0.16  # the others take turns, so many a round with so much each
+_GATHERING_S = 0.002  # with many streams, rounds are this far apart, so that batches are large
+_QUIET_S = 2  # a client that has sent nothing for this long may have gone
+
+
+@dataclass(slots=True)
+class _Stream:
+    name: str
+    heard: float = 0.0
+    inbox: Inbox = field(default_factory=Inbox)
+    run: tuple[Inverter, Fanout] | None = None
+    unreported: float = 0.0  # seconds inverted since the client last heard of its backlog
+
+
+class Server:
+    def __init__(
+        self,
+        ingest: Ingest,
+        publisher: Publisher,
+        make_inverter: Callable[[int], Inverter],
+        open_sinks: Callable[[str, Inverter], Fanout],
+        *,
+        most_streams: int,
+        idle_s: float,
+    ) -> None:
+        self._ingest, self._publisher = ingest, publisher
+        self._make_inverter, self._open_sinks = make_inverter, open_sinks
+        self._most_streams, self._idle_s = most_streams, idle_s
+        self._streams: dict[str, _Stream] = {}
+        self._waiting: dict[str, _Stream] = {}  # those with work, the longest unserved first
+        self._now = 0.0  # when this round began
+
+    def run(self, stop: Event) -> None:
+        poller, next_sweep = zmq.Poller(), 0.0
+        for socket in (self._ingest.socket, self._publisher.socket):
+            poller.register(socket, zmq.POLLIN)
+        try:
+            while not stop.is_set():
+                if not self._waiting:
+                    poller.poll(100)
+                self._now = time.perf_counter()
+                self._publisher.greet_subscribers()
+                self._ingest.read(self._accept, _READING_S)
+                self._advance()
+                if self._now >= next_sweep:
+                    self._end_abandoned_streams()
+                    next_sweep = self._now + 0.5
+                if len(self._streams) > 16 and not self._waiting:
+                    time.sleep(max(0, self._now + _GATHERING_S - time.perf_counter()))
+        finally:
+            for stream in self._streams.values():
+                self._finish(stream)
+
+    def _accept(self, client: bytes, kind: str, name: str, body: wire.Body) -> None:
+        if kind not in ("audio", "end", "reset"):
+            raise ValueError("a message must be audio, end or reset")
+        if not (stream := self._streams.get(name)):
+            if kind != "audio":
+                self._ingest.tell(client, "ended", name, {})
+                return
+            if len(self._streams) >= self._most_streams:
+                raise ValueError(f"the server is full: it takes {self._most_streams} streams")
+            stream = _Stream(name)
+        inbox = stream.inbox
+        if inbox.client != client and inbox.client is not None:
+            if self._owner_is_there(stream):
+                raise ValueError("another client is using this name")
+            inbox.discard()
+            inbox.end()
+        stream.heard = self._now
+        try:
+            if kind == "audio":
+                inbox.add(body, client)
+            elif inbox.client is not None:
+                if kind == "reset":
+                    inbox.discard()
+                inbox.end()
+            elif inbox.segments[-1].client != client:  # else its `ended` is on the way
+                self._ingest.tell(client, "ended", name, {})
+        finally:  # refused audio can leave a gap to be marked
+            if inbox.segments:
+                self._streams[name] = self._waiting[name] = stream
+
+    def _advance(self) -> None:
+        chosen, inverters, chunks = [], [], []
+        bulk, opening, served = _BULK_STREAMS, _OPENING_S, defaultdict[bytes, float](float)
+        for stream in list(self._waiting.values()):
+            segment = stream.inbox.segments[0]
+            seconds = segment.seconds
+            if served[segment.client] >= _CLIENT_S or seconds > _PROMPT_S and not bulk:
+                continue
+            if not stream.run:
+                if opening <= 0:
+                    continue
+                began, inverter = time.perf_counter(), self._make_inverter(segment.rate)
+                stream.run = inverter, self._open_sinks(stream.name, inverter)
+                opening -= time.perf_counter() - began
+                served[segment.client] = _CLIENT_S
+            if seconds > _PROMPT_S:
+                bulk, seconds = bulk - 1, min(seconds, _BULK_S)
+            del self._waiting[stream.name]
+            served[segment.client] += seconds + 0.01
+            chunk = segment.take(_BULK_S)
+            stream.unreported += len(chunk) / segment.rate
+            chosen.append((stream, segment, *stream.run))
+            inverters.append(stream.run[0])
+            chunks.append(chunk)
+        if not chosen:
+            return
+        results = push_together(inverters, chunks)
+        for (stream, segment, inverter, sinks), frames in zip(chosen, results, strict=True):
+            sinks.write(frames)
+            if stream.unreported >= 1:
+                self._report(stream, segment.client)
+            if not segment.data:
+                stream.inbox.segments.popleft()
+                if segment.lost:
+                    sinks.write(inverter.skip(segment.lost))
+                if segment.ends:
+                    self._end(stream, segment)
+            if stream.inbox.segments:
+                self._waiting[stream.name] = stream
+
+    def _end(self, stream: _Stream, last: Segment) -> None:
+        self._finish(stream)
+        self._ingest.tell(last.client, "ended", stream.name, {})
+        if not stream.inbox.segments:
+            del self._streams[stream.name]
+
+    def _finish(self, stream: _Stream) -> None:
+        if stream.run:
+            (inverter, sinks), stream.run, stream.unreported = stream.run, None, 0
+            sinks.write(inverter.flush())
+            sinks.close()
+
+    def _end_abandoned_streams(self) -> None:
+        for name, stream in self._streams.items():
+            quiet = self._now - stream.heard
+            if name not in self._waiting and (
+                quiet > self._idle_s or quiet > _QUIET_S and not self._owner_is_there(stream)
+            ):
+                stream.inbox.end()
+                self._waiting[name] = stream
+
+    def _owner_is_there(self, stream: _Stream) -> bool:
+        """ZeroMQ tells only when it is asked to deliver something."""
+        return self._ingest.tell(stream.inbox.client or b"", "taken", stream.name, {"seconds": 0.0})
+
+    def _report(self, stream: _Stream, client: bytes) -> None:
+        self._ingest.tell(client, "taken", stream.name, {"seconds": stream.unreported})
+        stream.unreported = 0
