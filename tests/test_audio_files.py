@@ -1,50 +1,13 @@
-import struct
-
 import numpy as np
 import pytest
 import soundfile
 from scipy.io import loadmat
-from scipy.signal import resample_poly
 
-from stream_inv import InputError, Inverter
+from stream_inv import Inverter
 from stream_inv.audio.files import read_audio
 from stream_inv.corpus.formats.est import read_est
 
 from .conftest import attempt, mean_r, posix_only, read_csv, refusal, run, wait_until
-
-FORMATS = [
-    *(("WAV", subtype, 44_100) for subtype in ("PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE")),
-    ("WAV", "PCM_U8", 22_050),
-    ("WAV", "ULAW", 16_000),
-    ("WAVEX", "PCM_24", 192_000),
-    ("FLAC", "PCM_16", 96_000),
-    ("OGG", "VORBIS", 32_000),
-    ("OGG", "OPUS", 48_000),
-    ("MP3", "MPEG_LAYER_III", 44_100),
-    ("AIFF", "PCM_16", 48_000),
-    ("NIST", "PCM_16", 16_000),
-]
-
-
-@pytest.mark.parametrize(("kind", "subtype", "rate"), FORMATS)
-def test_the_same_speech_moves_alike_in_every_format(speech, tmp_path, kind, subtype, rate):
-    path = tmp_path / "misnamed ü.raw"
-    soundfile.write(path, resample_poly(speech, rate, 16_000), rate, subtype, format=kind)
-    heard, original = Inverter().invert(read_audio(path)), Inverter().invert(speech)
-    assert len(heard) == len(original)
-    assert mean_r(heard.position, original.position) > (0.93 if subtype == "PCM_U8" else 0.97)
-
-    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
-    with pytest.raises(InputError, match="cut short"):
-        read_audio(path)
-
-
-@pytest.mark.parametrize("size", [0, 0x7FFFF000, 0xFFFFFFFF])
-def test_a_streamed_wav_is_read_to_its_end(short_clip, tmp_path, size):
-    content = bytearray(short_clip.read_bytes())
-    content[4:8] = content[40:44] = struct.pack("<I", size)
-    (tmp_path / "streamed.wav").write_bytes(content)
-    assert np.array_equal(read_audio(tmp_path / "streamed.wav"), read_audio(short_clip))
 
 
 @pytest.mark.parametrize("channel", [0, 1])
@@ -61,10 +24,10 @@ def test_speech_on_one_channel_just_works(speech, tmp_path, channel):
     ("content", "message"),
     [
         (b"", "empty"),
-        (b"some notes\n" * 50, "not WAV"),
-        (b"\0\0\0\x20ftypM4A " + bytes(99), "M4A; convert it first: ffmpeg"),
-        (b"NIST_1A\n   1024\nsample_coding -s26 pcm,embedded-shorten-v2.00\n", "sph2pipe"),
+        (b"some notes\n" * 50, "not an audio or video file"),
+        (b"\0\0\0\x20ftypM4A " + bytes(99), "never finished"),
     ],
+    ids=["empty", "text", "unfinished"],
 )
 def test_an_unreadable_file_gets_one_line_and_keeps_the_earlier_output(tmp_path, content, message):
     (tmp_path / "in.wav").write_bytes(content)

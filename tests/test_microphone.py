@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -15,7 +16,7 @@ from scipy.signal import resample_poly
 
 from stream_inv import Inverter, Subscriber
 from stream_inv.anatomy import REST
-from stream_inv.audio.capture import choose_device
+from stream_inv.audio.capture import choose_device, list_inputs
 from stream_inv.audio.device_clock import DeviceClock
 from stream_inv.corpus.folder import read_corpus
 
@@ -38,10 +39,9 @@ def microphone():
         yield microphone
 
 
-def overhear(microphone, endpoint, audio, folder, channel=0):
-    """The positions that another process receives while `audio` plays on one channel."""
-    stereo = np.zeros((len(audio) * 441 // 160, 2))
-    stereo[:, channel] = resample_poly(audio, 441, 160)[: len(stereo)]
+def overhear(microphone, endpoint, audio, folder, gains=(1, 0)):
+    """The positions that another process receives while `audio` plays on the two channels."""
+    stereo = resample_poly(audio, 441, 160)[:, None] * gains
     soundfile.write(folder / "played.wav", stereo, 44_100)
     command = [sys.executable, "-c", PLAIN_SUBSCRIBER, endpoint, str(len(audio) // 160 + 150)]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as subscriber:
@@ -80,7 +80,7 @@ def test_a_trained_model_follows_held_out_sensors_through_the_microphone(
 @pytest.mark.parametrize("options", [[], ["--device", "DEFA", "--channel", 2]])
 def test_speech_on_the_second_channel_is_heard(start, microphone, speech, tmp_path, options):
     live, audio = start("live", "--bind", ANY_PORT, *options, env=microphone.env), speech[:56_000]
-    heard = overhear(microphone, live.endpoints[0], audio, tmp_path, channel=1)
+    heard = overhear(microphone, live.endpoints[0], audio, tmp_path, gains=(0, 1))
     assert best_match(heard, Inverter().invert(audio).position) > 0.9
 
 
@@ -137,12 +137,35 @@ def test_a_lost_device_is_reported_and_resumed(start, microphone, fault):
 
 
 @needs_microphone
-def test_it_can_be_stopped_while_the_sound_server_is_frozen(start, microphone):
+@pytest.mark.parametrize("frozen", ["sound server", "capture process"])
+def test_it_can_be_stopped_while_its_source_is_frozen(start, microphone, frozen):
     live = start("live", "--bind", ANY_PORT, env=microphone.env)
     children = psutil.Process(live.pid).children()
-    microphone.server.send_signal(signal.SIGSTOP)
+    with Subscriber(live.endpoints[0]) as subscriber:
+        assert subscriber.receive(10)
+    (microphone.server if frozen == "sound server" else children[0]).send_signal(signal.SIGSTOP)
+    time.sleep(0.1)
     live.send_signal(signal.SIGINT)
     assert live.wait(3) == 0 and children and not any(child.is_running() for child in children)
+
+
+@needs_microphone
+def test_a_stopped_capture_process_is_replaced(start, microphone):
+    live = start("live", "--bind", ANY_PORT, env=microphone.env)
+    (capture,) = psutil.Process(live.pid).children()
+    with Subscriber(live.endpoints[0]) as subscriber:
+        assert subscriber.receive(10)
+        capture.suspend()
+        wait_until(lambda: not capture.is_running())
+        subscriber.latest(0)
+        assert all(subscriber.receive(15) for _ in range(20))
+
+
+@needs_microphone
+def test_stereo_whose_sides_cancel_is_heard(start, microphone, speech, tmp_path):
+    live, audio = start("live", "--bind", ANY_PORT, env=microphone.env), speech[:56_000]
+    heard = overhear(microphone, live.endpoints[0], audio, tmp_path, gains=(1, -1))
+    assert best_match(heard, Inverter().invert(audio).position) > 0.9
 
 
 @needs_microphone
@@ -184,6 +207,28 @@ def test_without_portaudio_live_says_what_to_install(short_clip, tmp_path):
     env = os.environ | {"PYTHONPATH": str(tmp_path)}
     assert "libportaudio2" in refusal("live", "--bind", ANY_PORT, env=env)
     run("live", "--bind", ANY_PORT, "--input", short_clip, env=env)
+
+
+@pytest.mark.parametrize("working", [["MME", "DirectSound", "WASAPI", "WDM-KS"], ["MME", "WDM-KS"]])
+def test_windows_microphones_are_listed_once_through_the_best_system(working):
+    names, systems, devices = (
+        ["Headset (2- USB Audio)", "Microphone Array (Realtek(R) Audio)"],
+        [],
+        [],
+    )
+    for index, system in enumerate(["MME", "DirectSound", "WASAPI", "WDM-KS"]):
+        title = system if system == "MME" else f"Windows {system}"
+        systems.append({"name": title, "default_input_device": len(devices) + 1})
+        for name in names * (system in working):
+            device = {"index": len(devices), "name": name[: 31 if system == "MME" else None]}
+            devices.append(
+                device | {"hostapi": index, "max_input_channels": 2, "default_samplerate": 48e3}
+            )
+    library = SimpleNamespace(query_hostapis=lambda: systems, query_devices=lambda: devices)
+    found = list_inputs(library)
+    best = "Windows WASAPI" if "WASAPI" in working else "MME"
+    assert [(each["system"], each["default"]) for each in found] == [(best, False), (best, True)]
+    assert choose_device(found, "array") == choose_device(found, names[1][:31]) == found[1]
 
 
 def test_a_name_must_pick_one_device():

@@ -16,21 +16,29 @@ from typing import Any
 import msgpack
 
 BLOCKS_A_SECOND = 100
+_WASAPI = "Windows WASAPI"  # it has the least delay, and does not cut names short
+_WINDOWS = (_WASAPI, "Windows DirectSound", "MME", "Windows WDM-KS")
 _messages: queue.Queue[list[Any]] = queue.Queue(maxsize=2 * BLOCKS_A_SECOND)
 
 
-def _inputs(sounddevice: Any) -> list[dict[str, Any]]:
+def list_inputs(sounddevice: Any) -> list[dict[str, Any]]:
+    """Each microphone once, although Windows offers it through every one of its sound systems."""
+    systems = sounddevice.query_hostapis()
+    inputs = [device for device in sounddevice.query_devices() if device["max_input_channels"]]
+    working = {systems[device["hostapi"]]["name"]: systems[device["hostapi"]] for device in inputs}
+    best = next((name for name in _WINDOWS if name in working), None)
+    default = working[best]["default_input_device"] if best else sounddevice.default.device[0]
     return [
         {
             "index": device["index"],
             "name": device["name"],
-            "system": sounddevice.query_hostapis(device["hostapi"])["name"],
+            "system": system,
             "channels": device["max_input_channels"],
             "rate": round(device["default_samplerate"]),
-            "default": device["index"] == sounddevice.default.device[0],
+            "default": device["index"] == default,
         }
-        for device in sounddevice.query_devices()
-        if device["max_input_channels"]
+        for device in inputs
+        if (system := systems[device["hostapi"]]["name"]) == best or system not in _WINDOWS
     ]
 
 
@@ -51,10 +59,12 @@ def choose_device(devices: list[dict[str, Any]], name: str) -> dict[str, Any]:
 
 
 def _record(sounddevice: Any, name: str, channel: int) -> None:
-    device = choose_device(_inputs(sounddevice), name)
+    device = choose_device(list_inputs(sounddevice), name)
     if channel > device["channels"]:
         raise LookupError(f"{device['name']} has {device['channels']} channel(s), not {channel}")
     channels = min(device["channels"], max(channel, 2))  # asked for one, a sound server mixes two
+    if device["system"] == _WASAPI:  # which gives all of them or none
+        channels = device["channels"]
     numbers, finished = count(), threading.Event()
 
     def copy(data: Any, _frames: int, _time: Any, status: Any) -> None:
@@ -88,7 +98,7 @@ def _work(command: str, name: str = "", channel: str = "0") -> None:
         return _messages.put(["error", missing])
     try:
         if command == "list":
-            _messages.put(["devices", _inputs(sounddevice)])
+            _messages.put(["devices", list_inputs(sounddevice)])
         else:
             _record(sounddevice, name, int(channel))
     except LookupError as error:
@@ -104,12 +114,12 @@ def _main() -> None:
     try:
         while True:
             try:
-                output.write(pack(_messages.get(timeout=0.05)))
+                output.write(pack(_messages.get(timeout=0.5)))
             except queue.Empty:
-                output.write(pack(["tick"]))  # so that the parent is never left waiting
+                output.write(pack(None))  # fails if the parent has gone
             output.flush()
     finally:
-        os._exit(0)  # the parent has gone, and PortAudio's own clean-up may hang
+        os._exit(0)  # PortAudio's own clean-up may hang
 
 
 if __name__ == "__main__":

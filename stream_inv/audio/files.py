@@ -1,121 +1,138 @@
-"""Audio files, known by their content and read in blocks."""
+"""Audio from a file or a pipe, known by its content and read in blocks."""
 
-import os
-import re
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
+from itertools import chain, groupby
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import soundfile
 
 from stream_inv.arrays import Array
-from stream_inv.audio.pcm import check_channel, choose_channel, to_mono
-from stream_inv.audio.pcm_stream import is_unknown_length, is_wav, read_pcm, read_wav_header
+from stream_inv.audio.background import Background
+from stream_inv.audio.pcm import Intake, check_channel, choose_channel, float_scale
+from stream_inv.audio.pcm_stream import PcmFormat
+from stream_inv.audio.reader import Reader
 from stream_inv.errors import InputError
 from stream_inv.frontend.resampler import check_rate, resample
 
-# What counts as audio when a folder is searched. The last few are recognised only to be named.
-AUDIO_SUFFIXES = frozenset(
-    ".wav .wave .flac .ogg .oga .opus .mp3 .aif .aiff .aifc .nist .sph .au .caf .w64 "
-    ".m4a .aac .wma .webm .amr".split()
+if TYPE_CHECKING:
+    from stream_inv.audio.decoder import Sound
+
+STANDARD_INPUT = Path("-")
+VIDEO_SUFFIXES = frozenset(".mp4 .m4v .mov .mkv .avi .wmv .flv .mpg .mpeg .mts .3gp .ogv".split())
+AUDIO_SUFFIXES = VIDEO_SUFFIXES | frozenset(
+    ".wav .wave .bwf .rf64 .w64 .flac .ogg .oga .opus .spx .mp3 .mp2 .aif .aiff .aifc .nist .sph "
+    ".au .caf .m4a .m4b .aac .ac3 .wma .webm .weba .mka .amr .wv .ape".split()
 )
-_FFMPEG = "convert it first: ffmpeg -i FILE out.wav"
-_UNREADABLE = {
-    rb"^....ftyp": f"is MP4 or M4A; {_FFMPEG}",
-    rb"^\x1aE\xdf\xa3": f"is WebM or Matroska; {_FFMPEG}",
-    rb"^0&\xb2u": f"is WMA; {_FFMPEG}",
-    rb"^\xff[\xf1\xf9]": f"is AAC; {_FFMPEG}",
-    rb"^#!AMR": f"is AMR; {_FFMPEG}",
-    rb"^NIST_1A.*shorten": "is shorten-compressed NIST; convert it: sph2pipe -f wav FILE out.wav",
-}
-_BLOCK = 65_536
+_BLOCK = 32_768  # samples: from disk, small packets are gathered into at least so many
 
 
 class AudioFile:
-    """Iterates over blocks of samples. `length` is the number that the header promises, if any."""
+    """Iterates over mono float64 blocks. `length` is the number of samples that it states, if any.
 
-    def __init__(self, path: Path, channel: int | None = None) -> None:
-        self._path, self._channel, self._opened = path, channel, ExitStack()
-        try:
-            self._open()
-            check_rate(self.rate)
-            check_channel(channel, self._channels, "it")
-        except (OSError, InputError) as error:
-            self._opened.close()
-            raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from None
+    `raw` describes an input that turns out to have no header.
+    """
+
+    def __init__(
+        self, path: Path, channel: int | None = None, raw: PcmFormat | None = None
+    ) -> None:
+        self._path, self._channel, self._raw = path, channel, raw
+        self.name = "standard input" if path == STANDARD_INPUT else str(path)
+        self.rate, self.on_disk = 0, False
+        self.length: int | None = None
+        self._blocks = Background(self._read())
+        next(iter(self))  # an empty block, once the rate is known
 
     def __enter__(self) -> "AudioFile":
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._opened.close()
+        self._blocks.stop(timeout=1 if self.on_disk else 0)
 
     def __iter__(self) -> Iterator[Array]:
-        count = 0
-        try:
-            for block in self._blocks:
-                count += len(block)
-                yield choose_channel(block, self._channel)
-        except soundfile.LibsndfileError:
-            raise InputError(f"{self._path}: the audio is damaged or cut short") from None
-        if not count:
-            raise InputError(f"{self._path}: the file holds no audio")
-        if self._exact_length and count < (self.length or 0):
-            raise InputError(f"{self._path}: the audio is cut short")
+        return (block for block in self._blocks if block is not None)
 
-    def _open(self) -> None:
-        file = self._opened.enter_context(self._path.open("rb"))
-        if not file.seekable():
-            raise InputError("a pipe cannot be read by name; give it to live --input -")
-        start = file.read(1024)
-        data_size = re.search(rb"data(....)", start, re.DOTALL) if is_wav(start) else None
-        self.length: int | None = None
-        self._exact_length = False
-        if data_size and is_unknown_length(int.from_bytes(data_size[1], "little")):
-            file.seek(12)
-            form = read_wav_header(file)
-            self.rate, self._channels, self._blocks = form.rate, form.channels, read_pcm(file, form)
-            return
+    def arrivals(self) -> Iterator[Array | None]:
+        """The blocks, and None after each 50 ms without one."""
+        return iter(self._blocks)
+
+    def _read(self) -> Generator[Array, None, None]:
+        # Only now, so that a microphone starts without loading FFmpeg.
+        from stream_inv.audio.decoder import UnknownFormat, decode
+
+        piped, count = self._path == STANDARD_INPUT, 0
         try:
-            os.lseek(file.fileno(), 0, os.SEEK_SET)
-            sound = self._opened.enter_context(soundfile.SoundFile(file.fileno(), closefd=False))
-        except soundfile.LibsndfileError:
-            raise InputError(_why_unreadable(start)) from None
-        if _is_cut_short(sound, start):
-            raise InputError("the audio is cut short")
-        self.rate, self._channels = sound.samplerate, sound.channels
-        self._blocks = _read_blocks(sound)
-        if sound.frames < 2**40:
-            self.length = sound.frames
-            # An MP3's length is only an estimate unless the encoder wrote it down.
-            self._exact_length = sound.format != "MP3" or bool(re.search(b"Xing|Info", start))
+            file = open(0 if piped else self._path, "rb", buffering=0, closefd=not piped)
+            with closing(Reader(file)) as reader:
+                self.on_disk = reader.on_disk
+                if not reader.peek(1):
+                    raise InputError("it is empty")
+                sounds = decode(reader, self._raw)
+                first = next(sounds, None)
+                if first is None:
+                    raise InputError("it holds no audio")
+                check_channel(self._channel, first.samples.shape[1], "it")
+                self.rate = check_rate(first.rate)
+                self.length = round(first.seconds * self.rate) if first.seconds else None
+                yield np.empty(0)
+                for block in self._at_one_rate(chain([first], sounds)):
+                    count += len(block)
+                    yield block
+            if not count:
+                raise InputError("it holds no audio")
+        except (OSError, InputError) as error:
+            reason = getattr(error, "strerror", error)
+            if piped and isinstance(error, UnknownFormat) and not self.rate:
+                reason = f"{reason}; for raw PCM, live takes its --rate"
+            raise InputError(f"{self.name}: {reason}") from None
+
+    def _at_one_rate(self, sounds: Iterator["Sound"]) -> Iterator[Array]:
+        """Joined files may differ. The first has set the rate."""
+        from stream_inv.audio.decoder import convert_rate
+
+        for rate, run in groupby(sounds, lambda sound: check_rate(sound.rate)):
+            blocks = self._mixed(self._gathered(run), rate)
+            yield from blocks if rate == self.rate else convert_rate(blocks, rate, self.rate)
+
+    def _gathered(self, sounds: Iterable["Sound"]) -> Iterator[Array]:
+        for _, run in groupby(sounds, lambda sound: (sound.samples.shape[1], sound.samples.dtype)):
+            held: list[Array] = []
+            count = 0
+            for samples, _, _ in run:
+                held.append(samples)
+                count += len(samples)
+                if count >= _BLOCK or count and not self.on_disk:
+                    yield held[0] if len(held) == 1 else np.concatenate(held)
+                    held, count = [], 0
+            if count:
+                yield np.concatenate(held)
+
+    def _mixed(self, blocks: Iterable[Array], rate: int) -> Iterator[Array]:
+        intake, scale = Intake(rate), 0.0
+        for block in blocks:
+            check_channel(self._channel, block.shape[1], "it")
+            block = choose_channel(block, self._channel)
+            if block.dtype.kind == "f":
+                scale = scale or float_scale(block)
+                block = block if scale in (0, 1) else block * scale
+            elif block.itemsize > 2:  # here its type is certain, however faint it is
+                block = block * 0.5 ** (8 * block.itemsize - 1)
+            yield intake.push(block)
+
+
+def sound_files(paths: Iterable[Path]) -> list[Path]:
+    """Those that are audio by their endings, and videos with no audio of their name beside them."""
+    found = [path for path in paths if path.suffix.lower() in AUDIO_SUFFIXES]
+    audio = {path.with_suffix("") for path in found if path.suffix.lower() not in VIDEO_SUFFIXES}
+    return [
+        path
+        for path in found
+        if path.suffix.lower() not in VIDEO_SUFFIXES or path.with_suffix("") not in audio
+    ]
 
 
 def read_audio(path: Path, channel: int | None = None) -> Array:
     """A whole recording as the models hear it: mono, at 16 kHz."""
     with AudioFile(path, channel) as audio:
-        return resample(np.concatenate([to_mono(block) for block in audio]), audio.rate)
-
-
-def _read_blocks(sound: soundfile.SoundFile) -> Iterator[Array]:
-    while len(block := sound.read(_BLOCK, "float32", always_2d=True)):
-        yield block
-
-
-def _is_cut_short(sound: soundfile.SoundFile, start: bytes) -> bool:
-    """libsndfile reads whatever is left of a file, and mentions the loss only in its log."""
-    if sizes := re.search(r"(?:data|SSND) *: (\d+) \(should be (\d+)\)", sound.extra_info):
-        return int(sizes[1]) > int(sizes[2]) + 8 and not is_unknown_length(int(sizes[1]))
-    if promised := sound.format == "NIST" and re.search(rb"sample_count -i (\d+)", start):
-        return int(promised[1]) > sound.frames * sound.channels
-    return sound.format == "OGG" and bool(re.search("end-of-stream|unexpectedly", sound.extra_info))
-
-
-def _why_unreadable(start: bytes) -> str:
-    for pattern, reason in _UNREADABLE.items():
-        if re.search(pattern, start, re.DOTALL):
-            return f"it {reason}"
-    if not start:
-        return "the file is empty"
-    return "it is damaged, or not WAV, FLAC, Ogg, Opus, MP3, AIFF or NIST audio"
+        return resample(np.concatenate(list(audio)), audio.rate)

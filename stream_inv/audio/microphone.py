@@ -10,14 +10,15 @@ import msgpack
 import numpy as np
 
 from stream_inv.audio import capture
+from stream_inv.audio.background import Background
 from stream_inv.audio.device_clock import DeviceClock
-from stream_inv.audio.pcm import choose_channel
+from stream_inv.audio.pcm import Intake, choose_channel
 from stream_inv.audio.sources import Block, Lost
 from stream_inv.errors import InputError
 
 _STALE_S = 0.15  # older audio is dropped, so that a stall leaves no lag behind
-# The capture process ticks every 50 ms while it has nothing else to say.
-_TICKS_TO_OPEN, _TICKS_TO_STALL, _TICKS_TO_RETRY = 100, 10, 10
+# A tick is 50 ms in which the capture process says nothing, be it idle, hung or stopped.
+_TICKS_TO_OPEN, _TICKS_TO_STALL, _TICKS_TO_RETRY = 200, 10, 10
 
 
 class _Capture:
@@ -28,13 +29,14 @@ class _Capture:
         self._process = subprocess.Popen(
             command, 0, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
         )
-        self._messages = msgpack.Unpacker(self._process.stdout)
+        unpacker = msgpack.Unpacker(self._process.stdout)
+        self._messages = Background(message for message in unpacker if message)
 
     def messages(self, patience: int) -> Iterator[list[Any]]:
         """Ends with an error, at the latest when `patience` ticks come in a row."""
         ticks = 0
         for message in self._messages:
-            ticks = ticks + 1 if message[0] == "tick" else 0
+            message, ticks = (message, 0) if message else (["tick"], ticks + 1)
             if ticks > patience:
                 break
             yield message
@@ -45,15 +47,19 @@ class _Capture:
         yield ["error", "the sound system does not answer"]
 
     def answer(self) -> list[Any]:
-        kind, *content = next(m for m in self.messages(_TICKS_TO_OPEN) if m[0] != "tick")
-        if kind == "error":
+        try:
+            kind, *content = next(m for m in self.messages(_TICKS_TO_OPEN) if m[0] != "tick")
+            if kind == "error":
+                raise InputError(content[0])
+        except BaseException:
             self.kill()
-            raise InputError(content[0])
+            raise
         return content
 
     def kill(self) -> None:
         with self._process:
             self._process.kill()
+            self._messages.stop(timeout=1)
 
 
 def list_microphones() -> list[dict[str, Any]]:
@@ -74,7 +80,7 @@ class Microphone:
     def events(self, first_block: int) -> Iterator[Block | Lost | None]:
         size, clock, reported = self.rate // capture.BLOCKS_A_SECOND, None, False
         unused = -first_block % size  # the stream starts this far into the device's first block
-        origin = None
+        origin, intake = None, Intake(self.rate)
         while True:
             for kind, *content in self._capture.messages(_TICKS_TO_OPEN):
                 if kind == "audio":
@@ -89,7 +95,8 @@ class Microphone:
                         yield None
                         continue
                     block = np.frombuffer(data, np.float32).reshape(-1, self._channels)
-                    samples = choose_channel(block[max(0, -position) :], self._channel)
+                    block = block[max(0, -position) :, : self._channel or 2]
+                    samples = intake.push(choose_channel(block, self._channel))
                     yield Block(samples, self.rate, max(0, position), due, overflow)
                 elif kind == "error" and not reported:
                     reported = True

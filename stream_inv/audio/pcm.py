@@ -90,15 +90,27 @@ class Intake:
 def _mended(samples: Array) -> Array:
     """Zero the broken samples, in place. Floats on an integer's scale are refused."""
     if not np.vdot(samples, samples) <= samples.size:
-        size = np.abs(samples)
-        loud = size[(size > _HEADROOM) & (size <= 2**31)]
-        if len(loud) > max(1, samples.size / _HEADROOM**2):
+        if peak := _excess(samples):
             raise InputError(
-                f"float audio must run from -1 to 1, but this reaches {loud.max():.0f}: "
+                f"float audio must run from -1 to 1, but this reaches {peak:.0f}: "
                 "divide 16-bit values by 32768"
             )
-        samples[~(size < _LOUDEST)] = 0
+        samples[~(np.abs(samples) < _LOUDEST)] = 0
     return samples
+
+
+def _excess(samples: Array) -> float:
+    """The peak of floats that are far over full scale more than now and then, or else 0."""
+    size = np.abs(samples)
+    loud = size[(size > _HEADROOM) & (size <= 2**31)]
+    return float(loud.max()) if len(loud) > max(1, samples.size / _HEADROOM**2) else 0.0
+
+
+def float_scale(first: Array) -> float:
+    """What brings a file's floats to full scale 1, if its first block can tell, or else 0."""
+    if 0 < _excess(first) <= 2**16:  # saved without dividing 16-bit values
+        return 2.0**-15
+    return float(first.any())
 
 
 def to_mono(recording: ArrayLike, rate: int = RATE) -> Array:

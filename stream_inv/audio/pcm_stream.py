@@ -1,29 +1,30 @@
-"""Uncompressed audio of unknown length: raw PCM, or WAV as programs write it to a pipe."""
+"""Where a WAV's samples begin and end. FFmpeg would stop at the first of several joined WAVs,
+believe a wrong length, and hold a pipe's samples back until it had a packet's worth."""
 
-import io
+import re
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import soundfile
-
-from stream_inv.arrays import Array
-from stream_inv.audio.pcm import MAX_CHANNELS
+from stream_inv.audio.reader import Mark, Reader
 from stream_inv.errors import InputError
 
-# Name: WAV format tag, bits, libsndfile's name.
+# FFmpeg's name: the WAV format tag, and the bytes in a sample.
 ENCODINGS = {
-    "u8": (1, 8, "PCM_U8"),
-    "s16le": (1, 16, "PCM_16"),
-    "s24le": (1, 24, "PCM_24"),
-    "s32le": (1, 32, "PCM_32"),
-    "f32le": (3, 32, "FLOAT"),
-    "f64le": (3, 64, "DOUBLE"),
-    "alaw": (6, 8, "ALAW"),
-    "mulaw": (7, 8, "ULAW"),
+    "u8": (1, 1),
+    "s16le": (1, 2),
+    "s24le": (1, 3),
+    "s32le": (1, 4),
+    "f32le": (3, 4),
+    "f64le": (3, 8),
+    "alaw": (6, 1),
+    "mulaw": (7, 1),
 }
+WAV = Mark(rb"RIFF....WAVE", b"RIFF")
+CUT_SHORT = "the audio is cut short"
+_NAMES = {layout: name for name, layout in ENCODINGS.items()}
 _EXTENSIBLE = 0xFFFE
-_LONGEST_HEADER = 1 << 20
+_METADATA = re.compile(rb"[A-Za-z_][\w ]{3}...[\0-\x03]|ID3[\x02-\x04]|TAG|APETAGEX", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -31,48 +32,60 @@ class PcmFormat:
     rate: int
     channels: int
     encoding: str
-    length: int | None = None  # bytes, if known
 
 
-def is_wav(start: bytes) -> bool:
-    return start[:4] == b"RIFF" and start[8:12] == b"WAVE"
+def is_unknown_length(size: float) -> bool:
+    """Writers that cannot seek leave zero, or about the largest number of bytes that fits."""
+    return size == 0 or 0xFF00_0000 <= size < 2**32 or 0x7E00_0000 <= size <= 0x8000_0000
 
 
-def is_unknown_length(size: int) -> bool:
-    """Writers that cannot seek leave zero, or about the largest number that fits."""
-    return size == 0 or size >= 0xFFFF_0000 or 0x7FFF_0000 <= size <= 0x8000_0000
+def check_length(seconds: float, promised: float) -> None:
+    """A header may be slightly wrong: some count themselves, or a codec's padding."""
+    if seconds < promised - min(0.2, max(0.07, promised / 10)):
+        raise InputError(f"{CUT_SHORT}: it lasts {seconds:.2f} s of the {promised:.2f} s it states")
 
 
-def read_wav_header(stream: io.BufferedIOBase) -> PcmFormat:
-    """Read from just after a WAV's first 12 bytes to its first sample."""
-    described, consumed = b"", 0
-    while len(head := stream.read(8)) == 8:
-        name, size = struct.unpack("<4sI", head)
-        consumed += 8 + size
-        if name == b"data" and len(described) >= 16:
-            tag, channels, rate, _, _, bits = struct.unpack_from("<HHIIHH", described)
-            tag = int.from_bytes(described[24:26], "little") if tag == _EXTENSIBLE else tag
-            for encoding, (known_tag, known_bits, _) in ENCODINGS.items():
-                if (tag, bits) == (known_tag, known_bits) and 0 < channels <= MAX_CHANNELS:
-                    length = None if is_unknown_length(size) else size
-                    return PcmFormat(rate, channels, encoding, length)
-            raise InputError("a streamed WAV must hold PCM, floats, A-law or µ-law")
-        if consumed > _LONGEST_HEADER:
-            break
-        content = stream.read(size + size % 2)
-        described = content if name == b"fmt " else described
-    raise InputError("the WAV header is damaged or cut short")
+class Wav:
+    """One WAV, read as far as its first sample. `pcm` is None if it is compressed."""
 
+    def __init__(self, reader: Reader) -> None:
+        self._reader, self._described = reader, b""
+        reader.take(12)
+        while len(head := reader.take(8)) == 8 and not head.startswith(b"data"):
+            name, size = struct.unpack("<4sI", head)
+            if name == b"fmt " and size < 1 << 16:
+                self._described = reader.take(size)
+            else:
+                reader.skip(None, size)
+            if size % 2 and not reader.peek(1).isalpha():  # not every writer pads
+                reader.take(1)
+        if len(head) < 8 or len(self._described) < 16:
+            raise InputError("the WAV header is damaged or cut short")
+        fields = struct.unpack_from("<HHIIHH", self._described)
+        tag, channels, rate, speed, self._frame_size, bits = fields
+        tag = int.from_bytes(self._described[24:26], "little") if tag == _EXTENSIBLE else tag
+        width = -(-bits // 8)
+        self.pcm = PcmFormat(rate, channels, _NAMES[tag, width]) if (tag, width) in _NAMES else None
+        self._bytes_a_second = max(1, rate * channels * width if self.pcm else speed)
+        self._size = int.from_bytes(head[4:], "little")
+        self.seconds = None if is_unknown_length(self._size) else self._size / self._bytes_a_second
 
-def read_pcm(stream: io.BufferedIOBase, form: PcmFormat, held: bytes = b"") -> Iterator[Array]:
-    """(samples, channels) blocks, each as soon as it arrives."""
-    _, bits, subtype = ENCODINGS[form.encoding]
-    size, left = form.channels * bits // 8, form.length or float("inf")
-    while left > 0 and (data := stream.read1(int(min(left, 16_384)))):
-        left, held = left - len(data), held + data
-        whole = len(held) - len(held) % size
-        if whole:
-            layout = {"samplerate": form.rate, "channels": form.channels, "subtype": subtype}
-            raw = io.BytesIO(held[:whole])
-            yield soundfile.read(raw, format="RAW", endian="LITTLE", always_2d=True, **layout)[0]
-            held = held[whole:]
+    def header(self) -> bytes:
+        """For FFmpeg: the same format, with no length."""
+        size, unknown = len(self._described), b"\xff" * 4
+        described = struct.pack("<I", size) + self._described + bytes(size % 2)
+        return b"RIFF%bWAVEfmt %bdata%b" % (unknown, described, unknown)
+
+    def data(self) -> Iterator[bytes]:
+        """Up to the next WAV. Whatever follows the stated length is audio too, unless it is a
+        chunk: a recorder that crashed leaves a length that is out of date."""
+        count = 0
+        for piece in self._reader.until(WAV, self._size):
+            count += len(piece)
+            yield piece
+        check_length(count / self._bytes_a_second, self.seconds or 0)
+        if count * self._frame_size % 2 and self._reader.peek(1) == b"\0":
+            self._reader.take(1)  # padding
+        if _METADATA.match(self._reader.peek(8)):
+            self._reader.skip(WAV)
+        yield from self._reader.until(WAV)

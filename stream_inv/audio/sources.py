@@ -1,8 +1,6 @@
 """Live sources: a file at real-time pace, and standard input. See also `microphone`."""
 
-import queue
 import sys
-import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,16 +9,14 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from stream_inv.arrays import Array
-from stream_inv.audio.files import AudioFile
-from stream_inv.audio.pcm import check_channel, choose_channel
-from stream_inv.audio.pcm_stream import PcmFormat, is_wav, read_pcm, read_wav_header
-from stream_inv.errors import InputError
+from stream_inv.audio.files import STANDARD_INPUT, AudioFile
+from stream_inv.audio.pcm_stream import PcmFormat
 
 DEMO_CLIP = Path(__file__).with_name("demo.flac")
 
 
 class Block(NamedTuple):
-    samples: Array
+    samples: Array  # mono
     rate: int
     position: int  # of the first sample in the stream; it jumps where audio was lost
     due: float  # when the last sample existed, on `time.perf_counter`
@@ -46,11 +42,16 @@ class Source(Protocol):
 
 
 class PacedFile:
+    """A file at real-time pace. A named pipe keeps its writer's pace."""
+
     def __init__(self, path: Path, channel: int | None = None) -> None:
         self._audio = AudioFile(path, channel)
         self.name, self.rate = path.name, self._audio.rate
 
-    def events(self, first_block: int) -> Iterator[Block]:
+    def events(self, first_block: int) -> Iterator[Block | None]:
+        if not self._audio.on_disk:
+            yield from _as_it_comes(self._audio)
+            return
         blocks, position = iter(self._audio), 0
         held, origin = next(blocks), time.perf_counter()
         for hundredths in range(-(first_block * 100 // self.rate), sys.maxsize):
@@ -70,51 +71,24 @@ class PacedFile:
 
 
 class Pipe:
-    """WAV, or raw PCM in a stated format, at whatever pace it is written."""
-
-    name = "standard input"
+    """Standard input, at whatever pace it is written. `raw` describes it if it has no header."""
 
     def __init__(self, raw: PcmFormat | None, channel: int | None = None) -> None:
-        # Its own reader, since one blocked in `sys.stdin` would stop the interpreter from exiting.
-        self._stream = open(sys.stdin.fileno(), "rb", closefd=False)
-        self._start = self._stream.read(12)
-        if is_wav(self._start):
-            raw, self._start = read_wav_header(self._stream), b""
-        elif not self._start:
-            raise InputError("standard input is empty")
-        elif self._start.startswith((b"fLaC", b"OggS", b"ID3", b"FORM", b"NIST")):
-            raise InputError("standard input takes WAV or raw PCM; give other files by name")
-        if raw is None:
-            raise InputError("standard input is not a WAV; for raw PCM give its --rate")
-        check_channel(channel, raw.channels, self.name)
-        self._form, self._channel, self.rate = raw, channel, raw.rate
+        self._audio = AudioFile(STANDARD_INPUT, channel, raw)
+        self.name, self.rate = self._audio.name, self._audio.rate
 
     def events(self, first_block: int) -> Iterator[Block | None]:
-        arrivals: queue.Queue[Array | None] = queue.Queue(maxsize=8)
-
-        def read() -> None:
-            try:
-                for block in read_pcm(self._stream, self._form, self._start):
-                    arrivals.put(block)
-            finally:
-                arrivals.put(None)
-
-        threading.Thread(target=read, daemon=True).start()
-        position = 0
-        while True:
-            try:
-                block = arrivals.get(timeout=0.05)
-            except queue.Empty:
-                yield None
-                continue
-            if block is None:
-                break
-            yield Block(
-                choose_channel(block, self._channel), self.rate, position, time.perf_counter()
-            )
-            position += len(block)
-        if not position:
-            raise InputError("standard input holds no audio")
+        return _as_it_comes(self._audio)
 
     def close(self) -> None:
-        pass
+        self._audio.__exit__()
+
+
+def _as_it_comes(audio: AudioFile) -> Iterator[Block | None]:
+    position = 0
+    for samples in audio.arrivals():
+        if samples is None:
+            yield None
+        else:
+            yield Block(samples, audio.rate, position, time.perf_counter())
+            position += len(samples)

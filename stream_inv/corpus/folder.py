@@ -11,8 +11,8 @@ import numpy as np
 
 from stream_inv.anatomy import CHANNELS
 from stream_inv.arrays import Array
-from stream_inv.audio.files import AUDIO_SUFFIXES, read_audio
-from stream_inv.audio.pcm import to_mono
+from stream_inv.audio.files import AUDIO_SUFFIXES, VIDEO_SUFFIXES, read_audio
+from stream_inv.audio.pcm import check_channel, choose_channel, float_scale, to_mono
 from stream_inv.corpus.formats.carstens import read_carstens
 from stream_inv.corpus.formats.est import read_est
 from stream_inv.corpus.formats.mview import read_mview
@@ -21,7 +21,7 @@ from stream_inv.corpus.formats.plain import read_plain
 from stream_inv.corpus.formats.table import Table
 from stream_inv.corpus.labels import LABEL_SUFFIXES, read_labels, speech_only
 from stream_inv.corpus.layout import Layout, check_anatomy
-from stream_inv.corpus.utterance import Corpus, Utterance
+from stream_inv.corpus.utterance import Corpus, Utterance, in_16_bits
 from stream_inv.errors import InputError
 from stream_inv.files import visible_files
 from stream_inv.frontend.resampler import RATE, check_rate, resample
@@ -106,6 +106,7 @@ def _pair(folder: Path, leave_out: Callable[[str], None]) -> Iterator[_Files]:
             [path for path in paths if path.suffix.lower() in suffixes]
             for suffixes in (READERS, AUDIO_SUFFIXES, LABEL_SUFFIXES)
         )
+        audio = [path for path in audio if path.suffix.lower() not in VIDEO_SUFFIXES] or audio
         names = " and ".join(str(path.relative_to(folder)) for path in tracks + audio)
         if len(tracks) > 1 or len(audio) > 1:
             leave_out(f"{names}: keep one track and one audio file of each name")
@@ -140,7 +141,7 @@ def _utterance(
     points[(points == 0).all(axis=2)] = np.nan  # how some devices write a dropout
 
     if table.audio:
-        samples = resample(to_mono(table.audio[0]), check_rate(table.audio[1]))
+        samples = _own_audio(*table.audio, channel)
     else:
         samples = read_audio(files.audio or files.track, channel)
     if min(time[-1], len(samples) / RATE) - max(time[0], 0) < 0.1:
@@ -153,7 +154,18 @@ def _utterance(
         if not phones:
             raise InputError("it has no .lab or TextGrid to tell speech from silence")
         speech = speech_only(phones)
-    return Utterance(files.name, samples.astype(np.float32), time, position, speech)
+    audio, step = in_16_bits(samples)
+    return Utterance(files.name, audio, time, position, speech, step)
+
+
+def _own_audio(signal: Array, rate: float, channel: int | None) -> Array:
+    """As MATLAB holds it: usually doubles, whatever their scale."""
+    rate = check_rate(rate)
+    if signal.dtype.kind == "f":
+        signal = signal * (float_scale(signal) or 1)
+    signal = signal[:, None] if signal.ndim == 1 else signal
+    check_channel(channel, signal.shape[-1], "its audio")
+    return resample(to_mono(choose_channel(signal, channel), rate), rate)
 
 
 def _harmonise(utterances: list[Utterance], leave_out: Callable[[str], None]) -> Corpus:

@@ -15,11 +15,17 @@ _LONGEST_BRIDGE = 0.05  # seconds: a shorter dropout is interpolated, a longer o
 @dataclass(frozen=True, eq=False)
 class Utterance:
     name: str
-    samples: Array  # mono, 16 kHz
+    audio: Array  # mono, 16 kHz, in units of `step`
     time: Array  # (sensor samples,) seconds, rising
     position: Array  # (sensor samples, channels) mm, NaN in dropouts
     speech: Intervals | None = None  # when given, frames outside these are left out
+    step: float = 1.0
     _frames: dict[int, Array] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def samples(self) -> Array:
+        """At full scale 1. They are made afresh, so that a corpus of hours stays small."""
+        return np.multiply(self.audio, self.step, dtype=np.float32)
 
     def frames(self, hop: int) -> Array:
         """The position at each audio frame's instant, without aliasing; NaN where unknown."""
@@ -30,8 +36,8 @@ class Utterance:
     def _resample(self, hop: int) -> Array:
         from scipy.signal import sosfiltfilt
 
-        instants = np.arange(1 + len(self.samples) // hop) * hop / RATE
-        frames = np.full((len(instants), self.position.shape[1]), np.nan)
+        instants = np.arange(1 + len(self.audio) // hop) * hop / RATE
+        frames = np.full((len(instants), self.position.shape[1]), np.nan, np.float32)
         known = known_rows(self.position)
         time, position = self.time[known], self.position[known]
         if len(time) < 2:
@@ -52,6 +58,12 @@ class Utterance:
             position = sosfiltfilt(low_pass, even, axis=0, padlen=min(len(even) - 1, 50))
         frames[usable] = _interpolate(instants[usable], time, position)
         return frames
+
+
+def in_16_bits(samples: Array) -> tuple[Array, float]:
+    """Integers and their step: a power of two, so that audio of 16 bits loses nothing."""
+    step = 2.0 ** np.ceil(np.log2(max(samples.max() / 32_767, samples.min() / -32_768, 2.0**-100)))
+    return np.rint(samples / step).astype(np.int16), float(step)
 
 
 def _interpolate(instants: Array, time: Array, values: Array) -> Array:

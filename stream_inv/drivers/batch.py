@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stream_inv.animation.shapes import Blendshapes
-from stream_inv.audio.files import AUDIO_SUFFIXES, AudioFile
+from stream_inv.audio.files import AudioFile, sound_files
 from stream_inv.drivers.pool import Died, run_in_processes
 from stream_inv.engine.inverter import Inverter
 from stream_inv.errors import InputError
@@ -83,7 +83,7 @@ def plan(inputs: Sequence[Path], target: str, chosen: str | None) -> list[Job]:
         for path in inputs:
             files = [path]
             if path.is_dir():
-                files = [f for f in visible_files(path) if f.suffix.lower() in AUDIO_SUFFIXES]
+                files = sound_files(visible_files(path))
             if not files:
                 raise InputError(f"{path} holds no audio file")
             found |= {

@@ -44,5 +44,5 @@ def read_mview(path: Path) -> Table:
         kind, axes = "USC-TIMIT", ("forward", "up", "left")
     audio = entries["AUDIO"]
     phones = [(p["OFFS"][0], p["OFFS"][1], str(p["LABEL"])) for p in audio.get("PHONES", [])]
-    sound = audio["SIGNAL"], float(audio["SRATE"])
+    sound = np.atleast_1d(audio["SIGNAL"]), float(audio["SRATE"])
     return Table(kind, np.arange(length) / rates.pop(), columns, axes, "mm", sound, phones or None)
