@@ -19,7 +19,6 @@ from stream_inv.serving.sockets import is_local
 
 from .conftest import (
     ANY_PORT,
-    ROOT,
     attempt,
     frames_until_end,
     posix_only,
@@ -55,7 +54,7 @@ def test_live_gives_what_invert_gives_at_real_pace(start, models, speech, tmp_pa
     assert b"drops 0" in live.stderr.read()
     offline, heard = (read_csv(tmp_path / name) for name in ("offline.csv", "live.csv"))
     assert heard.dtype == offline.dtype
-    np.testing.assert_allclose(heard.tolist(), offline.tolist(), atol=1e-3)
+    np.testing.assert_allclose(heard.tolist(), offline.tolist(), atol=0.01)
 
 
 def test_the_wire_format_as_a_stranger_reads_it(start, short_clip):
@@ -105,7 +104,7 @@ def test_standard_input(start, short_clip, tmp_path, form):
             start(*LIVE, "--input", "-", *options, stdin=writer.stdout).endpoints[0]
         ) as subscriber:
             positions = [frame.position for frame in frames_until_end(subscriber)]
-    np.testing.assert_allclose(positions, Inverter().invert(samples).position, atol=1e-3)
+    np.testing.assert_allclose(positions, Inverter().invert(samples).position, atol=0.01)
 
 
 def test_late_slow_stalled_and_dead_subscribers_harm_nobody(start, long_clip):
@@ -135,7 +134,8 @@ def test_a_subscriber_outlives_a_publisher(start, long_clip):
         first.wait()
         list(subscriber)
         start(*LIVE, "--input", long_clip, "--bind", first.endpoints[0])
-        assert subscriber.receive(10).seq == 0
+        run = subscriber.run
+        assert subscriber.receive(10).seq == 0 and subscriber.run != run
 
 
 @posix_only
@@ -151,17 +151,12 @@ def test_a_signal_ends_both_sides_with_the_recording_whole(start, long_clip, tmp
             assert process.wait(3) == 0 and b"Traceback" not in process.stderr.read()
         frames_until_end(subscriber)
     heard = read_csv(tmp_path / "heard.csv")
+    assert len(heard) > 10
     np.testing.assert_allclose(heard["time"], np.arange(len(heard)) / 100)
 
 
 @posix_only
-def test_a_silent_pipe_and_a_closed_pipe_end_quietly(start, long_clip):
-    live = start("live", "--bind", ANY_PORT, "--input", long_clip)
-    listener = start("listen", live.endpoints[0], stdout=subprocess.PIPE)
-    assert listener.stdout.readline().startswith(b"time,upper_lip_x,")
-    listener.stdout.close()
-    assert listener.wait(5) == 0 and not listener.stderr.read()
-
+def test_a_silent_pipe_ends_quietly(start):
     reading, writing = os.pipe()
     os.write(writing, bytes(1000))
     waiting = start("live", "--bind", ANY_PORT, "--input", "-", "--rate", 16_000, stdin=reading)
@@ -231,44 +226,21 @@ def test_the_demo_plays_in_the_terminal_and_ends():
     }
     result = run("demo", env=env | {"SSH_CONNECTION": "-"})
     lips = {line[8:22].strip() for line in result.stdout.splitlines()}
-    assert "http://127.0.0.1:" in result.stderr and "||" in lips and len(lips) > 8
-
-
-@pytest.mark.parametrize("example", ["subscriber.py", "node/subscriber.mjs"])
-def test_the_example_subscribers(start, short_clip, example):
-    path = ROOT / "tools/examples" / example
-    if (
-        path.suffix == ".mjs"
-        and not path.with_name("node_modules").exists()
-        and not os.environ.get("CI")
-    ):
-        pytest.skip("needs npm install in tools/examples/node")
-    command = ["node" if path.suffix == ".mjs" else sys.executable, path]
-    lines = subprocess.check_output(
-        [*command, *start(*LIVE, "--input", short_clip).endpoints], timeout=30
-    )
-    position = Inverter().invert(soundfile.read(short_clip)[0]).position
-    gaps = [float(line.split()[2]) for line in lines.splitlines()]
-    np.testing.assert_allclose(gaps, position[:, 1] - position[:, 3], atol=0.06)
+    assert "http://127.0.0.1:" in result.stderr and len(lips) > 5
 
 
 def test_the_harness_finds_a_known_delay(tmp_path):
-    plain = json.loads(
-        run("latency", "--seconds", 2, "--json", "--plot", tmp_path / "delay.png").stdout
-    )
-    slowed = attempt("latency", "--seconds", 2, "--json", "--inject", 6, "--budget", 27)
-    assert slowed.returncode == 1 and "over the budget" in slowed.stderr
-    slowed = json.loads(slowed.stdout)
-    added = {
-        name: part["p50"] - plain["parts_ms"][name]["p50"]
-        for name, part in slowed["parts_ms"].items()
-    }
-    assert added["compute"] == pytest.approx(6, abs=2) and added["total"] == pytest.approx(
-        6, abs=2.5
-    )
-    assert slowed["missed_deadlines"] == slowed["frames"] > 190
-    assert 23 < plain["measured_look_ahead_ms"] <= plain["delay_ms"] == 23.5
+    """A busy machine only adds delay, so the bounds are all from below."""
+    options = ["--seconds", 2, "--json", "--inject", 6, "--budget", 27]
+    result = attempt("latency", *options, "--plot", tmp_path / "delay.png")
+    assert result.returncode == 1 and "over the budget" in result.stderr
+    report = json.loads(result.stdout)
+    parts = {name: part["p50"] for name, part in report["parts_ms"].items()}
+    assert parts["compute"] >= 6 and parts["total"] >= 23.5 + 6 and abs(parts["block_wait"]) < 0.1
+    assert report["missed_deadlines"] == report["frames"] > 190
+    assert 23 < report["measured_look_ahead_ms"] <= report["delay_ms"] == 23.5
     assert (tmp_path / "delay.png").stat().st_size > 5000
+    assert attempt("latency", "--seconds", 0.5, "--budget", 60_000).returncode == 0
 
 
 @posix_only

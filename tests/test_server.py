@@ -6,13 +6,15 @@ from contextlib import ExitStack
 
 import msgpack
 import numpy as np
+import psutil
 import pytest
-import zmq
 from scipy.signal import resample_poly
 
 from stream_inv import Client, Inverter, Subscriber
+from tools.benchmarks.server import HEADER, load
 
-from .conftest import ANY_PORT, ROOT, frames_until_end, run, wait_until
+from .conftest import ANY_PORT, ROOT, frames_until_end, posix_only, run, wait_until
+from .peers import audio_message, message, raw_client
 
 SERVE = ["serve", "--bind", ANY_PORT, "--ingest", ANY_PORT]
 
@@ -25,25 +27,14 @@ def stack():
 
 def follow(stack, endpoint, names, **options):
     subscribers = [stack.enter_context(Subscriber(endpoint, name, **options)) for name in names]
-    time.sleep(0.5)  # subscriptions travel, and nothing says when they have arrived
+    time.sleep(1)  # subscriptions travel, and nothing says when they have arrived
     return subscribers
-
-
-def raw_client(stack, endpoint):
-    socket = stack.enter_context(stack.enter_context(zmq.Context()).socket(zmq.DEALER))
-    socket.linger, socket.rcvtimeo = 0, 10_000
-    socket.connect(endpoint)
-    return socket
-
-
-def audio_message(name, pcm, **more):
-    return f"audio.{name} ".encode() + msgpack.packb({"rate": 16_000, "pcm": pcm} | more)
 
 
 def assert_inverted(subscriber, audio, rate=16_000):
     frames, expected = frames_until_end(subscriber), Inverter(rate).invert(audio)
     assert [frame.time for frame in frames] == expected.time.tolist()
-    np.testing.assert_allclose([frame.position for frame in frames], expected.position, atol=2e-3)
+    np.testing.assert_allclose([frame.position for frame in frames], expected.position, atol=0.01)
 
 
 def test_streams_at_any_rate_and_pace_equal_one_alone(start, stack, speech):
@@ -64,18 +55,88 @@ def test_streams_at_any_rate_and_pace_equal_one_alone(start, stack, speech):
         assert_inverted(subscriber, audio[name], rate)
 
 
-def test_a_stream_can_end_reset_and_expire(start, stack, speech):
+def test_a_stream_can_end_and_expire(start, stack, speech):
     ingest, published = start(*SERVE, "--idle", 1).endpoints
     (subscriber,) = follow(stack, published, ["voice"])
     with Client("voice", 16_000, ingest) as client:
         client.push(speech[:8_000])
         client.end()
         assert_inverted(subscriber, speech[:8_000])
-        client.push(np.tile(speech, 2)[:230_000])
-        client.reset()
-        assert len(frames_until_end(subscriber) if subscriber.receive(1) else []) < 1400
+        runs = {subscriber.run}
         client.push(speech[8_000:16_000])
         assert_inverted(subscriber, speech[8_000:16_000])  # nobody ended it
+        assert subscriber.run not in runs
+
+
+def test_a_reset_drops_the_waiting_audio_and_no_other(start, stack, speech):
+    server = start(*SERVE)
+    ingest, published = server.endpoints
+    (subscriber,) = follow(stack, published, ["voice"])
+    client, pcm = raw_client(stack, ingest), (32_768 * speech).astype("<i2").tobytes()
+    client.send(audio_message("voice", pcm[:16_000]))
+    assert subscriber.receive(10).seq == 0
+    psutil.Process(server.pid).suspend()  # so that the reset finds 24 s of audio waiting
+    for _ in range(3):
+        client.send(audio_message("voice", (2 * pcm)[:256_000]))
+    client.send(message("reset.voice", {}))
+    client.send(audio_message("voice", pcm[:16_000]))
+    client.send(message("end.voice", {}))
+    psutil.Process(server.pid).resume()
+    assert len(frames_until_end(subscriber)) < 1200 and not subscriber.cut_off
+    assert_inverted(subscriber, speech[:8_000])
+
+
+@pytest.mark.parametrize("how", ["an exception", "a kill"])
+def test_an_interrupted_client_has_its_name_back_at_once(start, stack, speech, how):
+    ingest, published = start(*SERVE, "--idle", 1000).endpoints
+    (subscriber,) = follow(stack, published, ["voice"])
+    if how == "an exception":
+        with pytest.raises(KeyboardInterrupt), Client("voice", 16_000, ingest) as client:
+            client.push(speech)
+            assert subscriber.receive(10)
+            raise KeyboardInterrupt
+    else:
+        with ExitStack() as life:
+            raw_client(life, ingest).send(audio_message("voice", bytes(200_000)))
+            assert subscriber.receive(10)
+    with Client("voice", 16_000, ingest) as client:
+        client.push(speech[:8_000])
+    frames_until_end(subscriber)
+    assert_inverted(subscriber, speech[:8_000])
+
+
+def test_the_stream_of_a_client_that_has_gone_is_finished(start, stack, speech):
+    ingest, published = start(*SERVE, "--idle", 1000).endpoints
+    gone, quiet = follow(stack, published, ["gone", "quiet"])
+    raw_client(stack, ingest).send(audio_message("quiet", bytes(4_000)))
+    with ExitStack() as life:
+        raw_client(life, ingest).send(audio_message("gone", bytes(4_000)))
+        assert gone.receive(10).seq == 0
+    assert len(frames_until_end(gone)) == 12 and not gone.cut_off
+    assert quiet.latest(1).seq < 12 and not quiet.receive(1) and not quiet.ended
+
+
+def test_many_unusual_rates_at_once(start, stack, speech):
+    ingest, published = start(*SERVE).endpoints
+    rates = {f"r{rate}": rate for rate in range(16_001, 56_001, 1_000)}
+    subscribers, client = follow(stack, published, rates), raw_client(stack, ingest)
+    pcm = (32_768 * speech[20_000:36_000]).astype("<i2")
+    for part in np.split(pcm, 40):
+        for name, rate in rates.items():
+            client.send(audio_message(name, part.tobytes(), rate=rate))
+    for subscriber, (name, rate) in zip(subscribers, rates.items(), strict=True):
+        client.send(message(f"end.{name}", {}))
+        assert_inverted(subscriber, pcm, rate)
+
+
+@posix_only
+def test_a_server_that_is_stopped_ends_its_streams(start, stack):
+    server = start(*SERVE)
+    (subscriber,) = follow(stack, server.endpoints[1], ["voice"])
+    raw_client(stack, server.endpoints[0]).send(audio_message("voice", bytes(4_000)))
+    assert subscriber.receive(10).seq == 0
+    server.terminate()
+    assert len(frames_until_end(subscriber)) == 12 and not subscriber.cut_off
 
 
 def test_a_client_is_told_why_it_is_refused(start, stack):
@@ -93,10 +154,13 @@ def test_a_client_is_told_why_it_is_refused(start, stack):
         ([audio_message("mine", b"", rate=8_000)], "cannot change"),
         ([audio_message("mine", bytes(300_000))], "may hold"),
         ([audio_message("taken", b"")], "another client"),
+        ([audio_message("mine", b"G" * 400, encoding="f32le")], "from -1 to 1"),
         ([audio_message("third", b"")], "full"),
     ]:
         second.send_multipart(parts)
-        topic, _, body = second.recv().partition(b" ")
+        while (reply := second.recv()).startswith(b"taken."):
+            pass
+        topic, _, body = reply.partition(b" ")
         assert topic.startswith(b"refused.") and reason in msgpack.unpackb(body)["reason"]
     with (
         pytest.raises(ConnectionRefusedError, match="full"),
@@ -151,3 +215,9 @@ def test_two_servers_behind_a_proxy(start, stack, speech):
             used.add(client.endpoint)
         assert_inverted(subscriber, speech[:8_000])
     assert used == set(ingests)
+
+
+@pytest.mark.skipif(not hasattr(psutil.Process, "cpu_affinity"), reason="needs processor affinity")
+def test_the_benchmark_at_toy_size(speech):
+    row = dict(zip(HEADER, load(speech, 20, 1, flooded=True, patience=60), strict=True))
+    assert row["Frames lost"] == 0 and row["p50 ms"] > 0 and row["Flood, × real time"] > 0

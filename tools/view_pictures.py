@@ -21,8 +21,9 @@ SOUNDS = {"a": 172, "i": 222, "u": 486, "m": 251, "s": 210, "k": 104}  # frame n
 FILM = range(160, 350, 4)
 
 
-def main(folder):
+def main(folder, film_frames=FILM):
     inverter, audio, stills, film = Inverter(), read_audio(DEMO_CLIP), {}, []
+    chromium = shutil.which("chromium") or shutil.which("google-chrome")
     with (
         Publisher("tcp://127.0.0.1:*", Access()) as publisher,
         ViewServer(publisher.endpoint) as view,
@@ -30,7 +31,7 @@ def main(folder):
     ):
         published = PublishedStream(publisher, "main", inverter)
         sinks = Fanout([published], inverter.frame_rate, Blendshapes())
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=chromium)
         page = browser.new_page(viewport={"width": 1000, "height": 580})
         page.goto(view.url)
         while not published.followed:
@@ -38,12 +39,12 @@ def main(folder):
         for start in range(0, len(audio), 160):
             frames = inverter.push(audio[start : start + 160])
             sinks.write(frames)
-            if len(frames) and (frames.first in FILM or frames.first in SOUNDS.values()):
+            if len(frames) and (frames.first in film_frames or frames.first in SOUNDS.values()):
                 page.locator(f'body[data-time="{frames.time[-1]:g}"]').wait_for()
                 picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
                 stills[frames.first] = picture
-                film += [picture] * (frames.first in FILM)
-    palette = film[3].quantize(96)
+                film += [picture] * (frames.first in film_frames)
+    palette = film[min(3, len(film) - 1)].quantize(96)
     first, *rest = (picture.quantize(palette=palette, dither=Image.Dither.NONE) for picture in film)
     first.save(
         folder / "view.gif", save_all=True, append_images=rest, duration=40, loop=0, optimize=True

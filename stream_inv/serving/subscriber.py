@@ -138,10 +138,13 @@ class Subscriber:
         silent = self._in_run and self._silence >= SILENCE_S
         return (silent or self._connection.dropped()) and not self._connection.readable()
 
-    def _end_run(self, end: wire.Body | None = None) -> None:
+    def _collect_ends(self) -> None:
         while self._ends.poll(0):
             with suppress(ValueError):
                 self._recent_ends.append(_read(self._ends)[1])
+
+    def _end_run(self, end: wire.Body | None = None) -> None:
+        self._collect_ends()
         if end is None and self.run:
             end = next((each for each in self._recent_ends if each.get("run") == self.run), None)
         if end and end.get("run") == self.run:
@@ -152,6 +155,7 @@ class Subscriber:
         if kind == "frame":
             return self._frame(body)
         if kind == "meta":
+            self._collect_ends()  # after a reconnection, a socket subscribes only when it is used
             if self.meta and body.get("run") != self.run:  # we were here before it began
                 self._next_seq, self._shapes = 0, {}
             self.meta, self.run = body, body.get("run")

@@ -14,14 +14,14 @@ from stream_inv.serving.wire import Body, known_fields
 _MOST_FRAMES = 400  # the traces show no more
 
 
-def updates(subscriber: Subscriber) -> Iterator[dict[str, Any]]:
-    """One for each arrival, and an empty one at least four times a second."""
+def updates(subscriber: Subscriber, patience: float = 0.25) -> Iterator[dict[str, Any]]:
+    """One for each arrival, and an empty one after `patience` seconds without."""
     palate = np.column_stack([PALATE_X, PALATE_Y]).tolist()
     yield {"anatomy": {"channels": CHANNELS, "rest": REST.tolist(), "palate": palate}}
     meta, placement = None, None
     while True:
         frames: deque[Frame] = deque(maxlen=_MOST_FRAMES)
-        while frame := subscriber.receive(0 if frames else 0.25):
+        while frame := subscriber.receive(0 if frames else patience):
             frames.append(frame)
         status = subscriber.status and known_fields("status", subscriber.status)
         update: dict[str, Any] = {"status": status, "ended": subscriber.ended}
@@ -42,6 +42,8 @@ def _placement(meta: Body, first: Frame) -> Affine:
     """A publisher that describes no speaker is taken to start at rest, and to move about 2 mm."""
     if meta.get("nominal") and tuple(meta["channels"]) == CHANNELS:
         return Affine(np.eye(len(CHANNELS)), np.zeros(len(CHANNELS)))
-    rest = np.array(meta.get("rest", first.position), float)
-    deviation = np.array(meta.get("deviation", np.full(len(rest), 2.0)), float)
+    rest, deviation = (
+        np.array(meta[key], float) if len(meta.get(key) or ()) == len(usual) else usual
+        for key, usual in (("rest", first.position), ("deviation", np.full(len(first.std), 2.0)))
+    )
     return to_nominal(meta["channels"], rest, deviation)

@@ -106,8 +106,7 @@ class _Handler(BaseHTTPRequestHandler):
             return self.send_error(HTTPStatus.SERVICE_UNAVAILABLE)
         self._begin("text/event-stream", {})
         self.wfile.write(b'retry: 500\ndata: {"clip": %d}\n\n' % ("/clip" in self.server.files))
-        # Nonsense from a publisher ends this connection, and the page makes a new one.
-        with self.server.subscribe() as subscriber, suppress(ValueError, TypeError, IndexError):
+        with self.server.subscribe() as subscriber:
             self.server.viewers.add(self)
             try:
                 for update in updates(subscriber):

@@ -1,0 +1,127 @@
+"""Every field of every message, given every kind of wrong value, and then seeded damage."""
+
+import json
+import math
+from contextlib import ExitStack
+
+import msgpack
+import numpy as np
+import pytest
+import zmq
+
+from stream_inv import Client, Subscriber
+from stream_inv.serving import wire
+from stream_inv.view.feed import updates
+
+from .conftest import ANY_PORT
+from .peers import CHANNELS, ScriptedPublisher, audio_message, message, raw_client
+from .test_server import SERVE, assert_inverted, follow
+
+NUMBERS = [0, -1, 7_999, 2**31, 2**64 - 1, -(2**63), 0.5, 16_000.0, 1e308, math.nan, math.inf]
+OTHERS = [None, True, "", "f32le", "=1+1\n", "x" * 5000, b"", b"\xff" * 64, b"\x47" * 64, [], {}]
+MIXED = [[1], [[1, 2]], ["a", "a"], [math.nan] * 2, [0, 0], [None] * 3, {"a": "b"}, {b"a": 1}]
+WRONG = [
+    *map(msgpack.packb, [*NUMBERS, *OTHERS, *MIXED, msgpack.ExtType(5, b"a")]),
+    *(opening * depth + b"\0" for opening in (b"\x91", b"\x81\xa1a") for depth in (1000, 5000)),
+    b"\xdd\x7f\xff\xff\xff",  # an array, and bytes, that promise gigabytes
+    b"\xc6\x7f\xff\xff\xff",
+    b"\xa2\xff\xfe",  # not UTF-8
+    b"\xc7\x0c\xff" + b"\xff" * 12,  # an impossible timestamp
+]
+RUN = {"run": "first"}
+FRAME = RUN | {"seq": 3, "time_us": 30_000, "position": [1, 2], "std": [1, 2], "speech": True}
+PUBLISHED = {
+    "meta": RUN
+    | {"version": 1, "channels": CHANNELS, "frame_rate": 100, "sample_rate": 16_000}
+    | {"delay_ms": 22.5, "nominal": False, "rest": [0, 0], "deviation": [1, 1]},
+    "frame": FRAME | {"gap": True, "stamps_us": [1, 2, 3]},
+    "shapes": RUN | {"seq": 3, "time_us": 30_000, "weights": {"jawOpen": 0.5}},
+    "status": {"state": "running", "level_db": -20, "delay_ms": 24, "drops": 0},
+    "end": RUN | {"frames": 4},
+}
+
+
+def variants(topic, good):
+    fields = {msgpack.packb(key): msgpack.packb(value) for key, value in good.items()}
+    bodies = [fields | {key: value} for key in [*fields, b"\xa3new"] for value in WRONG]
+    bodies += [{key: fields[key] for key in fields if key != absent} for absent in fields]
+    packed = [bytes([0x80 + len(body)]) + b"".join(map(b"".join, body.items())) for body in bodies]
+    yield from (f"{topic} ".encode() + body for body in [*packed, *WRONG])
+    random, whole = np.random.default_rng(0), message(topic, good)
+    for _ in range(150):
+        at = random.integers(len(whole))
+        yield whole[:at] + random.bytes(random.integers(3)) + whole[at + random.integers(4) :]
+
+
+def test_no_message_stops_the_server_or_touches_another_stream(start, speech):
+    server = start(*SERVE)
+    ingest, published = server.endpoints
+    audio = {"rate": 16_000, "encoding": "s16le", "pcm": bytes(64)}
+    with ExitStack() as stack:
+        (subscriber,) = follow(stack, published, ["voice"])
+        fuzzer, refusals = raw_client(stack, ingest), 0
+        with Client("voice", 16_000, ingest) as client:
+            client.push(speech[:4_000])
+            for topic, good in [
+                ("audio.fuzz", audio),
+                ("audio.fuzz", audio | {"encoding": "f32le"}),
+                ("end.fuzz", {}),
+                ("reset.fuzz", {}),
+            ]:
+                for variant in variants(topic, good):
+                    # As a stream's first message, and in the middle of one.
+                    for each in (variant, audio_message("fuzz", bytes(64)), variant):
+                        fuzzer.send(each)
+                    fuzzer.send(message("end.fuzz", {}))
+                    fuzzer.send(message("end.mark", {}))
+                    while not (reply := fuzzer.recv()).startswith(b"ended.mark "):
+                        wire.check(*wire.unpack(reply)[::2])
+                        refusals += reply.startswith(b"refused.")
+            client.push(speech[4_000:8_000])
+        assert_inverted(subscriber, speech[:8_000])
+    assert server.poll() is None and refusals > 500
+
+
+@pytest.mark.parametrize("kind", PUBLISHED)
+def test_no_message_breaks_a_subscriber_or_the_page(kind):
+    with (
+        ScriptedPublisher() as publisher,
+        Subscriber(publisher.endpoint, shapes=True) as subscriber,
+    ):
+        publisher.await_subscriber()
+        feed = updates(subscriber, patience=0)
+        for number, variant in enumerate(variants(f"{kind}.main", PUBLISHED[kind])):
+            for each in (
+                message("meta.main", PUBLISHED["meta"]),
+                variant,
+                message("frame.main", FRAME),
+                message("status.main", {"drops": 10**6 + number}),
+            ):
+                publisher.socket.send(each)
+            while (subscriber.status or {}).get("drops") != 10**6 + number:
+                json.dumps(next(feed), allow_nan=False)
+        publisher.send("meta", channels=CHANNELS)
+        publisher.frames(1)
+        frame = subscriber.receive(10) or subscriber.receive(10)
+        assert frame.seq == 0 and subscriber.malformed > 50
+
+
+def test_no_reply_breaks_a_client():
+    replies = {"taken": {"seconds": 1.0}, "refused": {"reason": "no"}, "ended": {}}
+    with zmq.Context() as context, context.socket(zmq.ROUTER) as server:
+        server.linger, server.rcvtimeo, server.rcvhwm, refusals = 0, 10_000, 0, 0
+        server.bind(ANY_PORT)
+        client = Client("voice", 16_000, server.last_endpoint.decode())
+        client.push(np.zeros(16))
+        identity, _ = server.recv_multipart()
+        for kind, good in replies.items():
+            for variant in variants(f"{kind}.voice", good):
+                if len(variant) < 4096:  # ZeroMQ hangs up on a longer one
+                    server.send_multipart([identity, variant])
+                    assert client._connection.socket.poll(10_000)
+                    try:
+                        client._listen(wait=False)
+                    except ConnectionRefusedError:
+                        refusals += 1
+        assert 10 < refusals < 200
+        client.close()
