@@ -31,12 +31,13 @@ class Background(Generic[Item]):
             else:
                 yield item
 
-    def stop(self, timeout: float) -> None:
+    def close(self) -> None:
+        """A thread that is waiting for a pipe is left to end by itself."""
         self._stopped = True
         with suppress(queue.Empty):
             while True:
                 self._ready.get_nowait()
-        self._thread.join(timeout)
+        self._thread.join(0.2)
 
     def _run(self, items: Generator[Item, None, None]) -> None:
         with closing(items):

@@ -1,7 +1,8 @@
 """Audio from a file or a pipe, known by its content and read in blocks."""
 
+import re
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import chain, groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -25,6 +26,7 @@ AUDIO_SUFFIXES = VIDEO_SUFFIXES | frozenset(
     ".wav .wave .bwf .rf64 .w64 .flac .ogg .oga .opus .spx .mp3 .mp2 .aif .aiff .aifc .nist .sph "
     ".au .caf .m4a .m4b .aac .ac3 .wma .webm .weba .mka .amr .wv .ape".split()
 )
+_PLAIN_WAV = re.compile(rb"RIFF....WAVEfmt ....(\x01\0|\x03\0|\xfe\xff)", re.DOTALL)
 _BLOCK = 32_768  # samples: from disk, small packets are gathered into at least so many
 
 
@@ -41,14 +43,16 @@ class AudioFile:
         self.name = "standard input" if path == STANDARD_INPUT else str(path)
         self.rate, self.on_disk = 0, False
         self.length: int | None = None
-        self._blocks = Background(self._read())
+        self._blocks: Background[Array] | Generator[Array, None, None] = self._read()
+        if not _is_plain_wav(path):  # which neither waits nor hands its reading to FFmpeg
+            self._blocks = Background(self._blocks)
         next(iter(self))  # an empty block, once the rate is known
 
     def __enter__(self) -> "AudioFile":
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._blocks.stop(timeout=1 if self.on_disk else 0)
+        self._blocks.close()
 
     def __iter__(self) -> Iterator[Array]:
         return (block for block in self._blocks if block is not None)
@@ -119,6 +123,14 @@ class AudioFile:
             elif block.itemsize > 2:  # here its type is certain, however faint it is
                 block = block * 0.5 ** (8 * block.itemsize - 1)
             yield intake.push(block)
+
+
+def _is_plain_wav(path: Path) -> bool:
+    with suppress(OSError):
+        if path != STANDARD_INPUT and path.is_file():
+            with path.open("rb", buffering=0) as file:
+                return bool(_PLAIN_WAV.match(file.read(22)))
+    return False
 
 
 def sound_files(paths: Iterable[Path]) -> list[Path]:

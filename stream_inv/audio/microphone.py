@@ -59,7 +59,7 @@ class _Capture:
     def kill(self) -> None:
         with self._process:
             self._process.kill()
-            self._messages.stop(timeout=1)
+            self._messages.close()
 
 
 def list_microphones() -> list[dict[str, Any]]:
