@@ -1,5 +1,6 @@
 """Feeds one parser seeded mutations of a good input, in capped memory: mutations.py NAME DIR"""
 
+import io
 import resource
 import struct
 import sys
@@ -9,14 +10,17 @@ from pathlib import Path
 import msgpack
 import numpy as np
 import soundfile
+from praatio import textgrid
+from scipy.io import savemat
 
 from stream_inv import InputError, Inverter
-from stream_inv.audio.files import read_audio
+from stream_inv.audio.files import AudioFile
 from stream_inv.corpus.folder import read_corpus
 from stream_inv.corpus.layout import Layout
 from stream_inv.serving import wire
 from stream_inv.serving.inbox import Inbox
 
+from .encoders import KINDS, encoded
 from .samples import mocha_files, wiggle
 
 SHOCKS = [
@@ -51,17 +55,17 @@ def main(name, folder):
     path, mocha, time = folder / f"a.{name}", mocha_files(), np.arange(100) / 100
     track = np.column_stack([time, wiggle(time), wiggle(time) + 1, wiggle(time) + 2])
     soundfile.write(folder / "a.wav", np.sin(np.arange(8000)), 16_000)
-    (folder / "a.ema" if name == "lab" else folder / "unused").write_bytes(mocha["fsew0_001.ema"])
+    labels = name in ("lab", "textgrid")
+    (folder / ("a.ema" if labels else "unused")).write_bytes(mocha["fsew0_001.ema"])
 
     def text(header, row):
         return (header + "".join(row.format(*values) for values in track)).encode()
 
     def corpus(data):
         path.write_bytes(data)
-        numbered = (
-            Layout.parse("jaw=1", "forward,left,up", None) if name in ("pos", "tsv") else None
-        )
-        for utterance in read_corpus(folder, numbered, exclude_silence=name == "lab").utterances:
+        numbered = Layout.parse("jaw=1", "forward,left,up", None)
+        layout = {"pos": numbered, "tsv": numbered, "est": Layout(units="mm")}.get(name)
+        for utterance in read_corpus(folder, layout, exclude_silence=labels).utterances:
             utterance.frames(160)
 
     def model(body):  # with a true checksum, as someone who meant harm would write it
@@ -70,7 +74,26 @@ def main(name, folder):
 
     def audio(data):
         path.write_bytes(data)
-        read_audio(path)
+        with AudioFile(path) as file:
+            assert all(np.isfinite(block).all() for block in file)
+
+    def mview():
+        sensors = [
+            ("AUDIO", 8_000, np.sin(np.arange(2_000))),
+            ("TR", 100, np.tile(track[:, 1:], 2)),
+        ]
+        fields = [(field, object) for field in ("NAME", "SRATE", "SIGNAL", "PHONES")]
+        phones = np.array([("a", [0, 1]), ("sp", [1, 2])], [("LABEL", object), ("OFFS", object)])
+        savemat(
+            file := io.BytesIO(), {"a": np.array([(*s, phones) for s in sensors[::-1]], fields)}
+        )
+        return file.getvalue()
+
+    def grid():
+        tiers = textgrid.Textgrid()
+        tiers.addTier(textgrid.IntervalTier("phones", [(0, 0.2, "sil"), (0.2, 1, "a")], 0, 1))
+        tiers.save(str(path), "long_textgrid", True)
+        return path.read_bytes()
 
     def message(data):
         try:
@@ -80,13 +103,19 @@ def main(name, folder):
 
     saved, wav = Path(__file__).with_name("saved_models"), (folder / "a.wav").read_bytes()
     header = b"AG50xDATA_V002\n00000069\nNumberOfChannels=1\nSamplingFrequencyHz=100\n\0\0"
+    est = "EST_File Track\nDataType ascii\nNumFrames 100\nNumChannels 3\n"
+    est += "Channel_0 li_x\nChannel_1 li_y\nChannel_2 ui_x\nEST_Header_End\n"
     read, good = {
         "csv": (corpus, text("time,jaw_x,jaw_y\n", "{:.2f},{:.2f},{:.2f}\n")),
         "tsv": (corpus, text("Time\tSensor 1 Id\tStatus\tX\tY\tZ\n", "{}\t0\t55\t{}\t{}\t{}\n")),
         "pos": (corpus, header + np.pad(track[:, 1:], ((0, 0), (0, 4))).astype("<f4").tobytes()),
         "ema": (corpus, mocha["fsew0_001.ema"]),
         "lab": (corpus, mocha["fsew0_001.lab"]),
-        "stream": (audio, wav[:40] + bytes(4) + wav[44:]),
+        "est": (corpus, text(est, "{} 1 {} {} {}\n")),
+        "mat": (corpus, mview()),
+        "textgrid": (corpus, grid()),
+        "joined": (audio, (wav[:40] + bytes(4) + wav[44:1_000]) * 3),
+        **({name: (audio, encoded(np.sin(np.arange(5_000)) / 2, name))} if name in KINDS else {}),
         "message": (message, b"audio.voice " + msgpack.packb({"rate": 16_000, "pcm": bytes(20)})),
         **{p.stem: (model, p.read_bytes()[24:]) for p in saved.glob("*.model")},
     }[name]

@@ -3,6 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
+import soundfile
 from scipy.io import savemat
 
 from stream_inv import InputError
@@ -12,6 +13,7 @@ from stream_inv.corpus.layout import Layout
 from stream_inv.corpus.utterance import Corpus, Utterance
 
 from .conftest import DATA, needs_data
+from .encoders import encoded, wav
 from .samples import mocha_files, wiggle
 
 
@@ -41,6 +43,7 @@ AS_PEOPLE_SAVE_IT = {
     "a title": lambda text: "Speaker 3, session time: 10:30\n\n" + text,
     "short names": lambda text: text.replace("tongue_tip_", "TT").replace("upper_lip_", "ul."),
     "units in the header": lambda text: text.replace("time", "Time (s)").replace("_x", " x [mm]"),
+    "a row of units": lambda text: text.replace("\n", "\ns" + ",[mm]" * 8 + "\n", 1),
     "another column": lambda text: text.replace("\n", ",note\n"),
     "rows out of order": lambda text: "\n".join([text.split()[0], *text.split()[:0:-1]]),
 }
@@ -71,6 +74,38 @@ def test_a_bad_track_is_left_out_with_its_reason(folder, change, reason):
     rewrite(folder, change, "s1_take0.csv")
     corpus, notes = read(folder)
     assert len(corpus.utterances) == 7 and re.search(f"left out s1_take0.*{reason}", notes)
+
+
+def test_a_row_of_units_is_obeyed(tmp_path):
+    (tmp_path / "a.csv").write_text("time,jaw_x,jaw_y\nms,cm,-\n10,1,2\n")
+    table = read_table(tmp_path / "a.csv")
+    assert [*table.time, *table.columns["jaw_x"], *table.columns["jaw_y"]] == [0.01, 10, 2]
+
+
+def test_a_corpus_takes_any_audio_and_a_video_only_for_want_of_it(corpus_folder, folder):
+    clean = read_corpus(corpus_folder).utterances
+    sixteen_bits = soundfile.read(folder / "s0_take0.wav")[0]
+    assert np.array_equal(clean[0].samples, sixteen_bits) and clean[0].audio.itemsize == 2
+    for name, content in [
+        ("s0_take0.mp4", encoded(clean[0].samples, "m4a")),
+        ("s0_take1.webm", encoded(clean[1].samples, "webm of a browser")),
+        ("s1_take0.wav", wav(clean[2].samples[:, None] * [1, -1])),
+    ]:
+        (folder / name).with_suffix(".wav").unlink()
+        (folder / name).write_bytes(content)
+    (folder / "s1_take1.mov").write_bytes(b"a silent film of the lips")
+    for heard, original in zip(read_corpus(folder).utterances, clean, strict=True):
+        assert np.corrcoef(heard.samples[:48_000], original.samples)[0, 1] > 0.95
+
+
+@pytest.mark.parametrize(("channel", "gain"), [(None, 1), (1, 1), (2, -1)])
+def test_mviews_own_audio_may_be_stereo_on_a_16_bit_scale(speech, tmp_path, channel, gain):
+    track, talk = np.tile(wiggle(np.arange(100) / 100), 3) + 1, speech[16_000:32_000]
+    entries = [("AUDIO", 16_000, talk[:, None] * [32_768, -32_768]), ("TD", 100, track)]
+    fields = [(name, "O") for name in ("NAME", "SRATE", "SIGNAL")]
+    savemat(tmp_path / "a.mat", {"a": np.array(entries, fields)})
+    (utterance,) = read_corpus(tmp_path, audio_channel=channel).utterances
+    np.testing.assert_allclose(utterance.samples[160:], gain * talk[160:], atol=1e-4)
 
 
 def test_unpaired_and_damaged_files_are_named(folder):

@@ -9,7 +9,12 @@ from stream_inv import Subscriber
 
 from .conftest import ANY_PORT, ROOT
 
-PARSERS = "csv tsv pos ema lab stream message 1-glds-map 1-local-regression 1-default".split()
+PARSERS = [
+    *"csv tsv pos ema est mat lab textgrid".split(),
+    *"joined aiff caf nist flac vorbis opus mp3 m4a aac webm wma".split(),
+    *("wav extensible", "wav MS_ADPCM"),
+    *"message 1-glds-map 1-local-regression 1-default".split(),
+]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="caps memory as Linux does")

@@ -2,12 +2,13 @@
 
 import gzip
 import http.client
+import secrets
 import shutil
 import tarfile
-import tempfile
 import urllib.request
 import zlib
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -28,9 +29,11 @@ def download_mocha(speaker: str, folder: Path, url: str, show: Callable[[str], N
         raise InputError(f"{url} is not a web address")
     folder, base = folder.resolve(), url.rstrip("/")
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".download-") as scratch:
-        staging = Path(scratch, "speaker")
-        staging.mkdir()
+    # Not `tempfile`, which on Windows keeps trying in a folder that cannot be written.
+    staging = folder.with_name(f".download-{secrets.token_hex(4)}")
+    staging.mkdir()
+    with ExitStack() as stack:
+        stack.callback(shutil.rmtree, staging, ignore_errors=True)
         try:
             with urllib.request.urlopen(f"{base}/{_LICENCE}", timeout=30) as response:
                 licence = response.read(1 << 20)

@@ -10,6 +10,7 @@ from stream_inv.arrays import Array
 from stream_inv.errors import InputError
 
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-", "--"}
+_UNITS = {"s", "sec", "ms", "mm", "cm", "m", "deg", "rad"}
 _TITLE_LINES = 100
 
 
@@ -23,7 +24,8 @@ class Sheet:
             for delimiter in "\t;,| ":
                 self._start, self._delimiter = start, delimiter
                 if is_header(cells := next(self._split([line[:20_000]]), list[str]())):
-                    self.header = cells
+                    self.header = self._titles = cells
+                    self._take_units()
                     return
         if "\0" in "".join(self._lines[:2]):
             raise InputError("it is not UTF-8 text; save it as CSV UTF-8")
@@ -32,7 +34,7 @@ class Sheet:
         """(rows, columns), with NaN for missing cells."""
         line_numbers, rows, width = [], [], len(self.header)
         for number, row in enumerate(self._split(self._lines[self._start :]), self._start + 1):
-            if row == self.header or not "".join(row).strip() or row[0].startswith("#"):
+            if row == self._titles or not "".join(row).strip() or row[0].startswith("#"):
                 continue
             if "".join(row[width:]).strip():
                 raise InputError(f"line {number} has {len(row)} cells but the header has {width}")
@@ -42,6 +44,17 @@ class Sheet:
         if not rows:
             raise InputError("there are no rows under the header")
         return _to_numbers(rows, line_numbers)
+
+    def _take_units(self) -> None:
+        """A row of units under the header becomes part of it, as in "time (ms)"."""
+        row = next(self._split(self._lines[self._start : self._start + 1]), list[str]())
+        units = [cell.strip(" ()[]").casefold() for cell in row]
+        if set(units) <= _UNITS | _MISSING:
+            self._start += 1
+            self.header = [
+                f"{title} ({unit})" if unit in _UNITS and not title.endswith(("]", ")")) else title
+                for title, unit in zip(self.header, units + [""] * len(self.header), strict=False)
+            ]
 
     def _split(self, lines: Iterable[str]) -> Iterator[list[str]]:
         return csv.reader(lines, delimiter=self._delimiter, skipinitialspace=self._delimiter == " ")
