@@ -108,6 +108,16 @@ def test_mviews_own_audio_may_be_stereo_on_a_16_bit_scale(speech, tmp_path, chan
     np.testing.assert_allclose(utterance.samples[160:], gain * talk[160:], atol=1e-4)
 
 
+@pytest.mark.parametrize(("at", "byte"), [(176, 99), (176, 14), (145, 8)])
+def test_damage_that_would_crash_scipy_is_refused(tmp_path, at, byte):
+    savemat(tmp_path / "a.mat", {"a": np.zeros(9), "b": np.zeros(9)})
+    content = bytearray((tmp_path / "a.mat").read_bytes())
+    content[at] = byte  # the type of a's values, or the flag that says they are complex
+    (tmp_path / "a.mat").write_bytes(content)
+    with pytest.raises(InputError, match="damaged"):
+        read_table(tmp_path / "a.mat")
+
+
 def test_unpaired_and_damaged_files_are_named(folder):
     (folder / "s0_take0.wav").unlink()
     (folder / "s0_take1.csv").unlink()

@@ -4,22 +4,15 @@ from pathlib import Path
 
 import numpy as np
 
+from stream_inv.corpus.formats.matlab import read_matlab
 from stream_inv.corpus.formats.table import Table
 from stream_inv.errors import InputError
 
 
 def read_mview(path: Path) -> Table:
-    from scipy.io import loadmat
-
-    try:
-        variables = loadmat(path, simplify_cells=True)
-    except NotImplementedError:
-        raise InputError("it is a MATLAB 7.3 file; save it with save(..., '-v7')") from None
-    except Exception:  # SciPy raises many kinds for a damaged file
-        raise InputError("it is damaged, or not a MATLAB file") from None
     entries = {
         str(entry["NAME"]).upper(): entry
-        for value in variables.values()
+        for value in read_matlab(path).values()
         if isinstance(value, list)
         for entry in value
         if isinstance(entry, dict) and {"NAME", "SRATE", "SIGNAL"} <= set(entry)
