@@ -124,6 +124,12 @@ def test_a_videos_sound_stays_with_its_picture(read, talk):
     assert np.array_equal(heard, np.concatenate([silence, talk[:16_000], silence, stretches[1][1]]))
 
 
+def test_timestamps_that_leap_by_hours_are_refused(read, talk):
+    stretches = [(500 * index, talk[:1_600]) for index in range(20)]
+    with pytest.raises(InputError, match="damaged at"):
+        read(through_ffmpeg(stretches, 16_000, "matroska", "pcm_s16le", {}))
+
+
 def test_a_video_counts_in_a_folder_unless_its_sound_lies_beside_it(tmp_path):
     paths = [tmp_path / name for name in ("a.wav", "a.MP4", "b.mov", "c.txt")]
     assert sound_files(paths) == [paths[0], paths[2]]

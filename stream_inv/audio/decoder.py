@@ -33,12 +33,13 @@ _OPTIONS = {
 }
 _STATES_LENGTH = {"aiff", "ape", "au", "avi", "flac", "mov", "nistsphere", "tta", "wav", "wv"}
 _MAY_END_MID_PACKET = {"aiff", "au", "mp3", "nistsphere", "sox", "w64", "wav"}
-_NEVER_PAUSES = {"flac", "ogg"}
+_MAY_PAUSE = {"asf", "avi", "flv", "matroska", "mov", "mpeg", "mpegts", "mxf", "rm"}
 # An MP3's count of frames and, if LAME's fields follow, of the samples that pad each end.
 _MP3_LENGTH = re.compile(
     rb"(?:Xing|Info)\0\0\0[\x01\x03\x05\x07\x09\x0b\x0d\x0f](....)(?:.{108}L.{20}(...))?", re.DOTALL
 )
-_JITTER_S, _LONGEST_PAUSE_S = 0.1, 600
+_JITTER_S = 0.1
+_MOST_PAUSE_S, _MOST_PAUSE_SHARE = 600, 0.95  # beyond both, the timestamps are broken
 _FALSE_STARTS = 3  # packets: a stream may be joined in the middle of one
 _DAMAGED = "the audio is damaged or cut short"
 
@@ -107,7 +108,7 @@ class _Container:
     def __init__(self, file: Forward | Excerpt, head: bytes) -> None:
         self._file, self._head = file, head
         self._kind, self._rejected, self._heard = "", 0, 0.0
-        self._padding = range(0)
+        self._padding, self._paused = range(0), 0.0
 
     def __iter__(self) -> Iterator[Sound]:
         if (av.logging.get_level() or 0) < av.logging.WARNING:
@@ -180,7 +181,9 @@ class _Container:
     def _pause(self, seconds: float, rate: int, channels: int) -> Iterator[Sound]:
         """Silence for a gap in the timestamps, so that the sound stays with its picture."""
         if seconds > _JITTER_S:
-            if seconds > _LONGEST_PAUSE_S or self._kind in _NEVER_PAUSES:
+            self._paused += seconds
+            most = max(_MOST_PAUSE_S, _MOST_PAUSE_SHARE * (self._heard + seconds))
+            if self._paused > most or self._kind not in _MAY_PAUSE:
                 raise InputError(f"the audio is damaged at {self._heard:.1f} s")
             self._heard += seconds
             for left in range(round(seconds * rate), 0, -rate):
