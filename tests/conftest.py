@@ -1,3 +1,4 @@
+import importlib
 import os
 import re
 import subprocess
@@ -13,6 +14,7 @@ from hypothesis import settings
 from stream_inv import Inverter
 from stream_inv.audio.files import read_audio
 from stream_inv.audio.sources import DEMO_CLIP
+from stream_inv.compiler.functions import ENTRIES
 from stream_inv.corpus.folder import read_corpus
 from stream_inv.evaluation.folds import train
 from stream_inv.training.recipe import Recipe
@@ -80,6 +82,15 @@ def frames_until_end(subscriber):
         frames.append(frame)
     assert subscriber.ended
     return frames
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compiled():
+    """Fills the cache, so that no command under test begins by saying that it compiles."""
+    for module in ("engine.step", "frontend.resampler", "training.on_encoder"):
+        importlib.import_module(f"stream_inv.{module}")
+    for entry in ENTRIES:
+        assert entry.unchecked
 
 
 @pytest.fixture

@@ -4,9 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pykalman import KalmanFilter
 from scipy.optimize import minimize
+from scipy.spatial.distance import cdist
 from scipy.stats import invwishart, matrix_normal, multivariate_normal
 
+from stream_inv import Frames, Inverter, load_model
 from stream_inv.arrays import Affine
+from stream_inv.arrays.dense import Dense
 from stream_inv.estimators.gains import Gains
 from stream_inv.estimators.linear_system import LinearSystem, fit_linear_system
 from stream_inv.estimators.mlpg import trajectory_system, with_dynamics
@@ -14,6 +17,8 @@ from stream_inv.estimators.neighbours import Neighbours
 from stream_inv.estimators.network import Network, fit_network
 from stream_inv.estimators.search import Search, find_cells, recall, tuned_search
 from stream_inv.estimators.smoother import Smoother
+
+from .conftest import ROOT
 
 
 def random_system(seed, states=3, observed=4):
@@ -45,34 +50,39 @@ def batch_smoother(system, observed):
     return means, np.sqrt(covariances.diagonal(axis1=1, axis2=2))
 
 
-def stream(system, observed, lag, outputs, block=1):
+def smooth(system, observed, lag, outputs):
     gains = Gains(system)
-    smoother = Smoother(gains, gains.horizon if lag is None else lag, outputs)
-    memory, parts = None, []
-    for seen in range(0, len(observed), block):
-        means, stds, memory = smoother.advance(observed[seen : seen + block, None], memory, seen)
-        parts.append((means, np.broadcast_to(stds, means.shape)))
-    parts.append(smoother.finish(memory, len(observed)))
-    return [np.concatenate(each)[:, 0] for each in zip(*parts, strict=True)]
+    return Smoother(gains, gains.horizon if lag is None else lag, outputs, True)(observed)
 
 
 @pytest.mark.parametrize("lag", [0, 1, 5, 33, 200])
-@pytest.mark.parametrize("block", [1, 7, 100])
-def test_each_frame_equals_a_batch_smoother_over_its_prefix(lag, block):
+def test_each_frame_equals_a_batch_smoother_over_its_prefix(lag):
     system, observed = random_system(lag), np.random.default_rng(1).normal(size=(70, 4))
-    means, stds = stream(system, observed, lag, 3, block)
+    means, stds = smooth(system, observed, lag, 3)
     assert Gains(system).settled < 35  # so the steady state is tested as well as the start
-    for frame in [*range(5), *range(5, 70, 6), 69]:
+    for frame in range(70):
         expected_means, expected_stds = batch_smoother(system, observed[: frame + lag + 1])
         np.testing.assert_allclose(means[frame], expected_means[frame], atol=1e-6)
         np.testing.assert_allclose(stds[frame], expected_stds[frame], atol=1e-6)
 
 
-@given(st.integers(0, 999), st.integers(1, 160), st.integers(1, 60))
-def test_full_lag_equals_the_whole_utterance_smoother(seed, frames, block):
+@pytest.mark.parametrize("lag", [0, 3, None])
+def test_a_stream_of_audio_gets_the_batch_smoothers_estimates(speech, lag):
+    model, audio = load_model(ROOT / "tests/saved_models/1-glds-map.model"), speech[:30_000]
+    inverter = Inverter(model=model, lag_ms="full" if lag is None else 18 * lag)
+    frames = Frames.join([*map(inverter.push, audio.reshape(-1, 100)), inverter.flush()])
+    cepstra, system = model.mfcc(audio), model.readouts[0].system
+    for frame in range(0, len(cepstra), 4):
+        means, stds = batch_smoother(system, cepstra[: None if lag is None else frame + lag + 1])
+        np.testing.assert_allclose(frames.position[frame], means[frame], atol=1e-5)
+        np.testing.assert_allclose(frames.std[frame], stds[frame], atol=1e-5)
+
+
+@given(st.integers(0, 999), st.integers(1, 160))
+def test_full_lag_equals_the_whole_utterance_smoother(seed, frames):
     system, observed = random_system(seed), np.random.default_rng(seed).normal(size=(frames, 4))
     np.testing.assert_allclose(
-        stream(system, observed, None, 3, block), batch_smoother(system, observed), atol=1e-6
+        smooth(system, observed, None, 3), batch_smoother(system, observed), atol=1e-6
     )
 
 
@@ -135,10 +145,10 @@ def test_windowed_mlpg_solves_each_prefix_and_converges_to_the_whole_utterance()
     variances = np.array([1, 2, 0.1, 0.3, 0.05, 0.2])
     system = trajectory_system(variances, np.zeros(2))
     whole = np.column_stack([dense_mlpg(means[:, c::2], variances[c::2]) for c in (0, 1)])
-    np.testing.assert_allclose(stream(system, means, None, 2, 30)[0], whole, atol=2e-4)
+    np.testing.assert_allclose(smooth(system, means, None, 2)[0], whole, atol=2e-4)
     distances = []
     for lag in (0, 3, 10, 30):
-        path = stream(system, means, lag, 2)[0]
+        path = smooth(system, means, lag, 2)[0]
         prefixes = [dense_mlpg(means[: k + lag + 1, ::2], variances[::2])[k] for k in range(90)]
         np.testing.assert_allclose(path[:, 0], prefixes, atol=2e-4)
         distances.append(np.abs(path - whole).max())
@@ -156,7 +166,7 @@ def test_regressions_match_their_definitions(regression, count):
     keys, values, (query,) = (
         random.normal(size=s).astype("f4") for s in [(200, 2), (200, 3), (1, 2)]
     )
-    always = Network((Affine(np.zeros((2, 12)), -np.eye(12)[count - 1]),))
+    always = Network((Dense(np.zeros((2, 12)), -np.eye(12)[count - 1]),))
     stored = Neighbours(keys, values, keys[:1], 1, 12, regression, 0.4, always, np.ones(3))
     (estimate,) = stored.estimate(query[None], *stored.search(exact=True)(query[None], 12))
 
@@ -178,11 +188,21 @@ def test_approximate_search_finds_the_true_neighbours_of_new_queries():
         np.random.default_rng(0).normal(size=(20_900, 8)).astype("f4"), [20_000, 20_600]
     )
     cells = find_cells(keys)
-    search, probes = tuned_search(keys, cells, tuning, 20)
+    search = tuned_search(keys, cells, tuning, 20)
     truth = np.array([np.argsort(np.sum((keys - query) ** 2, axis=1))[:20] for query in queries])
-    assert recall(Search(keys)(queries, 20)[1], truth) > 0.999
-    assert recall(search(queries, 20)[1], truth) >= 0.95 and probes < len(cells) / 5
-    assert Search(keys, cells, 1)(queries, 200)[1].min() >= 0  # even when one cell holds too few
+    assert recall(Search.over(keys)(queries, 20)[1], truth) > 0.999
+    assert recall(search(queries, 20)[1], truth) >= 0.95 and search.probes < len(cells) / 5
+    # One cell holds fewer than 200 keys, so the search must look further.
+    assert recall(truth, Search.over(keys, cells, 1)(queries, 200)[1]) > 0.999
+
+
+@given(st.integers(1, 300), st.integers(1, 40), st.integers(1, 30))
+def test_exact_search_equals_scipys_far_from_the_origin(stored, dims, k):
+    keys, queries = np.split(np.random.default_rng(stored).normal(500, 3, (stored + 5, dims)), [-5])
+    distances, found = Search.over(keys.astype("f4"))(queries, min(k, stored))
+    squares = cdist(queries, keys, "sqeuclidean")
+    for result in (distances, np.take_along_axis(squares, found, axis=1)):
+        np.testing.assert_allclose(result, np.sort(squares)[:, :k], rtol=1e-4, atol=1e-2)
 
 
 def test_the_network_learns_what_no_line_can():

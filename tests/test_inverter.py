@@ -1,6 +1,11 @@
+import copy
+import math
+import pickle
 import subprocess
 import sys
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import resample_poly
 
-from stream_inv import Frames, InputError, Inverter, push_together
+from stream_inv import Frames, InputError, Inverter, load_model, push_together
+from stream_inv.arrays.dense import Dense
 from stream_inv.evaluation.latency import measured_look_ahead_ms
 
 from .conftest import mean_r
@@ -26,11 +32,10 @@ SETTINGS = [
 
 
 def assert_same(first, second):
-    """Equal but for rounding, which can now and then swap the last of a frame's neighbours."""
     assert first.time.tolist() == second.time.tolist()
-    for name in ("position", "std"):
-        difference = np.abs(getattr(first, name) - getattr(second, name))
-        assert np.median(difference) < 1e-4 and difference.max() < 0.1
+    assert np.array_equal(first.outputs, second.outputs)
+    np.testing.assert_allclose(first.position, second.position, rtol=0, atol=1e-6)
+    np.testing.assert_allclose(first.std, second.std, rtol=0, atol=1e-6)
 
 
 @pytest.mark.parametrize(("model", "method", "lag"), SETTINGS)
@@ -42,19 +47,33 @@ def test_output_does_not_depend_on_chunks(models, speech, model, method, lag, ra
     assert_same(Frames.join([*parts, inverter.flush()]), inverter.invert(audio))
 
 
-@given(st.integers(0, 2500), st.sampled_from(SETTINGS[1:]))
-def test_there_is_a_frame_for_each_hop_however_short_the_audio(models, length, setting):
-    inverter = Inverter(16_000, models[setting[0]], *setting[1:])
+@given(st.integers(0, 2500), st.sampled_from(SETTINGS), st.integers(8_000, 48_000))
+def test_there_is_a_frame_for_each_hop_however_short_the_audio(models, length, setting, rate):
+    inverter = Inverter(rate, models[setting[0]], *setting[1:])
     frames, hop = inverter.invert(np.full(length, 0.1)), inverter.model.mfcc.hop
-    count = 1 + length // hop if length else 0
+    count = 1 + math.ceil(length * 16_000 / rate) // hop if length else 0
+    if inverter.delay_ms < 0 and length:  # a prediction may lie past the end, and is not taken back
+        assert len(frames) in (count, count + 1)
+        count = len(frames)
     assert frames.time.tolist() == [frame * hop / 16_000 for frame in range(count)]
     assert frames.position.shape == frames.std.shape == (count, len(inverter.channels))
     assert np.isfinite(frames.position).all() and (frames.std > 0).all()
 
 
-@pytest.mark.parametrize(
-    ("model", "method", "lag"), [s for s in SETTINGS if s[2] not in ("full", 30, 150)]
-)
+@given(st.integers(8_000, 192_000), st.sampled_from([-20, 0]))
+def test_samples_needed_is_just_enough_for_a_frame(rate, lag):
+    inverter, audio = Inverter(rate, lag_ms=lag), np.random.default_rng(0).normal(0, 0.1, rate)
+    parts, taken = [], 0
+    for _ in range(8):
+        *most, last = audio[taken : (taken := taken + inverter.samples_needed)]
+        assert not inverter.push(np.array(most))
+        parts.append(inverter.push([last]))
+        assert len(parts[-1]) == 1
+    whole = Inverter(rate, lag_ms=lag).push(audio[: taken + 5000])
+    assert np.array_equal(Frames.join(parts).position, whole.position[:8])
+
+
+@pytest.mark.parametrize(("model", "method", "lag"), [s for s in SETTINGS if s[2] != "full"])
 @pytest.mark.parametrize("rate", [16_000, 44_100])
 def test_the_stated_delay_is_the_true_horizon(models, model, method, lag, rate):
     inverter = Inverter(rate, models[model], method, lag)
@@ -67,7 +86,7 @@ def test_the_default_delay_is_under_25_ms():
     assert (Inverter(48_000).lag_ms, Inverter(48_000).delay_ms) == (10, 23.5)
 
 
-@pytest.mark.parametrize(("model", "method", "lag"), SETTINGS[2::3])
+@pytest.mark.parametrize(("model", "method", "lag"), SETTINGS)
 def test_streams_in_a_batch_equal_streams_alone(models, speech, model, method, lag):
     rates, starts = [16_000, 16_000, 48_000, 16_000], [0, 0, 3, 40]
     inverters = [Inverter(rate, models[model], method, lag) for rate in rates]
@@ -82,6 +101,68 @@ def test_streams_in_a_batch_equal_streams_alone(models, speech, model, method, l
             own.append(frames)
     for inverter, own, whole in zip(inverters, parts, audio, strict=True):
         assert_same(Frames.join([*own, inverter.flush()]), inverter.invert(whole))
+
+
+def test_more_streams_than_a_block_and_of_mixed_models_advance_together(models, speech):
+    settings = [SETTINGS[2 + 7 * (index % 9 == 0)] for index in range(150)]
+    inverters = [Inverter(16_000, models[model], *rest) for model, *rest in settings]
+    chunks = [speech[20_000 + 99 * index :][: 37 * index] for index in range(150)]
+    for inverter, chunk, frames in zip(
+        inverters, chunks, push_together(inverters, chunks), strict=True
+    ):
+        assert_same(Frames.join([frames, inverter.flush()]), inverter.invert(chunk))
+
+
+def test_when_one_chunk_is_refused_no_stream_has_advanced(speech):
+    inverters, stereo = [Inverter(), Inverter()], np.column_stack([speech, -speech])[:9_000]
+    for some, chunks, message in [
+        (inverters, [stereo, b"bytes"], "not bytes"),
+        (inverters, [stereo], "one chunk for each"),
+        (inverters[:1] * 2, [stereo, stereo], "each inverter once"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            push_together(some, chunks)
+    assert_same(inverters[0].invert(stereo), Inverter().invert(stereo))
+
+
+@pytest.mark.parametrize("samples", [-1, -(10**9), 1.5, None, [1]])
+def test_skip_takes_only_a_count(samples):
+    with pytest.raises(InputError, match="skip takes a whole number"):
+        Inverter().skip(samples)
+
+
+@pytest.mark.parametrize(
+    "duplicate", [copy.deepcopy, lambda value: pickle.loads(pickle.dumps(value))]
+)
+@pytest.mark.parametrize("model", ["default", "glds-map", "local-regression"])
+def test_a_copy_carries_on_by_itself(models, speech, model, duplicate):
+    inverter = Inverter(44_100, models[model], lag_ms=60)
+    inverter.push(speech[:30_001])
+    twin = duplicate(inverter)
+    assert_same(inverter.invert(speech[30_001:]), twin.invert(speech[30_001:]))
+
+
+def test_threads_may_share_a_model(speech):
+    def follow(start):
+        inverter = Inverter(method="fusion")
+        return Frames.join(
+            [inverter.push(chunk) for chunk in speech[start:][:64_000].reshape(-1, 160)]
+        )
+
+    with ThreadPoolExecutor(4) as pool:
+        for start, frames in enumerate(pool.map(follow, range(8))):
+            assert_same(frames, follow(start))
+
+
+def test_an_output_that_a_model_declares_reaches_its_frames(speech):
+    model = load_model()
+    heads = [r.head.affine().beside(model.output_map(r, "speech")) for r in model.readouts]
+    readouts = [
+        replace(r, head=Dense.of(head)) for r, head in zip(model.readouts, heads, strict=True)
+    ]
+    model = replace(model, readouts=tuple(readouts), outputs=model.outputs | {"echo": 1})
+    outputs = Inverter(model=model, lag_ms=150).invert(speech).outputs
+    assert np.array_equal(outputs["echo"], outputs["speech"]) and np.ptp(outputs["echo"]) > 1
 
 
 @pytest.mark.parametrize("fault", [np.nan, np.inf, -np.inf, 1e30, 1.0])
@@ -133,6 +214,9 @@ def test_the_callers_buffer_and_results_are_their_own(speech):
         ("built-in", {"sample_rate": 4_000}, "sample rate"),
         ("built-in", {"lag_ms": -30}, "from -20"),
         ("built-in", {"lag_ms": float("nan")}, "lag"),
+        ("built-in", {"lag_ms": [1]}, "lag must be a number"),
+        ("built-in", {"lag_ms": np.ones(2)}, "lag must be a number"),
+        ("built-in", {"method": ["knn"]}, "kalman or knn"),
         ("built-in", {"method": "magic"}, "kalman or knn"),
         ("glds-ml", {"method": "knn"}, "has the method kalman"),
         ("local-regression", {"lag_ms": 10}, "from 20"),
@@ -145,6 +229,8 @@ def test_impossible_settings_are_refused(models, model, options, message):
 
 def test_running_loads_no_heavy_library():
     program = "import sys, stream_inv.cli.parser, stream_inv.cli.live; from stream_inv import *\n"
-    program += "Inverter(48000).push([0.] * 9999); print(*sys.modules)"
+    program += "Inverter(48000, None, 'knn').push([0.] * 9999); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert not {"librosa", "torch", "scipy", "faiss", "sounddevice", "matplotlib"} & set(loaded)
+    assert not set(loaded) & set(
+        "av numba librosa torch scipy faiss sounddevice matplotlib".split()
+    )

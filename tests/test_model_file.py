@@ -18,7 +18,7 @@ SAVED = Path(__file__).with_name("saved_models")
 def test_a_saved_model_gives_the_same_frames(models, speech, tmp_path, recipe):
     save_model(models[recipe], tmp_path / "model")
     before, after = (Inverter(model=m).invert(speech) for m in (models[recipe], tmp_path / "model"))
-    np.testing.assert_allclose(after.position, before.position, atol=1e-3)
+    np.testing.assert_allclose(after.position, before.position, atol=1e-6)
     np.testing.assert_allclose(after.std, before.std, atol=1e-6)
 
 
@@ -37,7 +37,7 @@ def test_other_files_are_refused_by_name(tmp_path):
         pickle.dumps({"weights": 1}): "not a stream-inv model",
         whole[:-100]: "damaged or cut short",
         whole[:500] + b"?" + whole[501:]: "damaged or cut short",
-        whole[:16] + struct.pack("<I", 2) + whole[20:]: "newer",
+        whole[:16] + struct.pack("<I", 3) + whole[20:]: "newer",
         whole[:20]
         + struct.pack("<I", zlib.crc32(b"\xdd\xff\xff\xff\xff"))
         + b"\xdd\xff\xff\xff\xff": "malformed",

@@ -2,6 +2,7 @@
 
 import ast
 import doctest
+import importlib
 import re
 import shlex
 import shutil
@@ -9,14 +10,14 @@ import shutil
 import pytest
 import soundfile
 
-import stream_inv.engine.inverter
 from stream_inv.cli.parser import build_parser
 
 from .conftest import ANY_PORT, ROOT, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-LAYERS = """errors arrays files progress anatomy estimators frontend audio model engine corpus
-    training animation serving sinks evaluation drivers view cli __main__ __init__""".split()
+LAYERS = """errors compiler arrays files progress anatomy estimators frontend audio model
+    engine corpus training animation serving sinks evaluation drivers view cli __main__
+    __init__""".split()
 
 
 def blocks(page, language):
@@ -46,7 +47,12 @@ def test_the_python_examples_run(desk, start, capsys):
     program = "\n".join(blocks(ROOT / "docs/python.md", "python"))
     exec(program.replace("tcp://127.0.0.1:5555", live).replace("tcp://127.0.0.1:5556", ingest), {})
     assert "jawOpen" in capsys.readouterr().out
-    assert doctest.testmod(stream_inv.engine.inverter) == (0, 3)
+
+
+@pytest.mark.parametrize("module", ["engine.inverter", "engine.frames", "model.storage"])
+def test_the_docstrings_examples_run(module):
+    failed, tried = doctest.testmod(importlib.import_module(f"stream_inv.{module}"))
+    assert tried and not failed
 
 
 def test_every_command_parses_and_those_on_files_run(desk):

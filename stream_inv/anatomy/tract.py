@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stream_inv.arrays import Affine, Array
+from stream_inv.compiler import compiled
 
 _REST = {
     "upper_lip": (10.0, -1.0),
@@ -37,35 +38,32 @@ _NEIGHBOURS = {
     "tongue_dorsum": ("tongue_body",),
 }
 _UPPER_LIP_Y, _LOWER_LIP_Y = CHANNELS.index("upper_lip_y"), CHANNELS.index("lower_lip_y")
-_TONGUE_X, _TONGUE_Y = slice(6, 12, 2), slice(7, 12, 2)
+_TONGUE_X = tuple(CHANNELS.index(f"{name}_x") for name in ARTICULATORS if "tongue" in name)
 
 
-def _free_space() -> tuple[Array, Array]:
-    """If `position @ sides < limits`, the lips are apart and the tongue is under the palate."""
-    unit, slopes = np.eye(len(CHANNELS)), np.diff(PALATE_Y) / np.diff(PALATE_X)
-    sides = [unit[:, _TONGUE_Y] - slope * unit[:, _TONGUE_X] for slope in slopes]
-    lips = unit[:, [_LOWER_LIP_Y]] - unit[:, [_UPPER_LIP_Y]]
-    return np.hstack([*sides, lips]), np.append((PALATE_Y[1:] - slopes * PALATE_X[1:]).repeat(3), 0)
-
-
-_SIDES, _LIMITS = _free_space()
-
-
+@compiled
 def palate_height(x: Array) -> Array:
-    return np.interp(x, PALATE_X, PALATE_Y)
+    """In mm, above one x or an array of them. It is level beyond both ends."""
+    height = PALATE_Y[0]
+    for point in range(1, len(PALATE_X)):
+        back, front = PALATE_X[point - 1], PALATE_X[point]
+        share = (np.minimum(np.maximum(x, back), front) - back) / (front - back)
+        height = height + share * (PALATE_Y[point] - PALATE_Y[point - 1])
+    return height
 
 
 def stop_at_contact(position: Array) -> Array:
-    """Stop the lower lip at the upper, and the tongue at the palate. Works in place."""
-    if (
-        position.size == len(CHANNELS)
-        and min((_LIMITS - position.ravel().dot(_SIDES)).tolist()) > 0
-    ):
-        return position  # a live frame mostly touches nothing, which is quick to see
-    lower_lip, tongue = position[..., _LOWER_LIP_Y], position[..., _TONGUE_Y]
-    np.minimum(lower_lip, position[..., _UPPER_LIP_Y], out=lower_lip)
-    np.minimum(tongue, palate_height(position[..., _TONGUE_X]), out=tongue)
+    """Stop the lower lip at the upper, and the tongue at the palate, in (..., 14). In place."""
+    stop_channels(position.T)
     return position
+
+
+@compiled
+def stop_channels(channels: Array) -> None:
+    """`stop_at_contact` with the channels on the first axis."""
+    channels[_LOWER_LIP_Y] = np.minimum(channels[_LOWER_LIP_Y], channels[_UPPER_LIP_Y])
+    for x in _TONGUE_X:
+        channels[x + 1] = np.minimum(channels[x + 1], palate_height(channels[x]))
 
 
 def to_nominal(channels: Sequence[str], rest: Array, deviation: Array) -> Affine:

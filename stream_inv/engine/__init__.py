@@ -1,1 +1,1 @@
-"""The pipeline from samples to frames, and the state of each stream."""
+"""The compiled step from samples to frames, the state of each stream, and the API over them."""

@@ -2,21 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
+from numbers import Integral
 from os import PathLike
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from stream_inv.arrays import Array
-from stream_inv.audio.pcm import to_mono
+from stream_inv.audio.pcm import Intake
+from stream_inv.compiler.structs import addresses
 from stream_inv.engine.frames import Frames
-from stream_inv.engine.pipeline import Estimates, Lag, State, shared_pipeline
-from stream_inv.frontend.framer import Framer
-from stream_inv.frontend.resampler import RATE, check_rate, resampler_delay_ms
+from stream_inv.engine.pipeline import Lag, Pipeline, Stream, lag_in_frames
+from stream_inv.engine.step import step
+from stream_inv.errors import InputError
+from stream_inv.frontend.framer import Framing
+from stream_inv.frontend.resampler import RATE, check_rate, reach_of, resampler_delay_ms
 from stream_inv.model.parameters import Model
 from stream_inv.model.storage import load_model
 
-_LONGEST_BLOCK = 65_536  # samples taken at a time: bounds the memory that one push works in
+_LONGEST_STEP = 2**18  # samples: other threads, and Ctrl-C, wait for a step to end
 
 
 class Inverter:
@@ -27,13 +32,14 @@ class Inverter:
     >>> frames.position.shape
     (8, 14)
 
+    sample_rate: in Hz, from 8,000 to 192,000.
     model: a file or a loaded model; by default the built-in one.
     method: "kalman", "knn" or "fusion"; by default the model's best.
     lag_ms: the look-ahead, or "full"; by default 10, or the least that the model needs.
     exact_search: compare each frame with every stored one, which is far slower.
-    """
 
-    _start: int
+    Making the first one loads the compiled step, so `push` never waits for that.
+    """
 
     def __init__(
         self,
@@ -46,35 +52,35 @@ class Inverter:
     ) -> None:
         self.sample_rate = check_rate(sample_rate)
         self.model = model if isinstance(model, Model) else load_model(model)
-        self._pipeline = shared_pipeline(self.model, method, lag_ms, exact_search)
-        self.channels, self.method = list(self.model.channels), self._pipeline.method
-        self.lag_ms, self.frame_rate = self._pipeline.lag_ms, 1000 / self.model.hop_ms
+        self.channels, self.method = list(self.model.channels), str(method or self.model.method)
+        lag = lag_in_frames(self.model, lag_ms)
+        self._pipeline = _shared_pipeline(self.model, self.method, lag, bool(exact_search))
+        self.lag_ms, self.frame_rate = lag * self.model.hop_ms, 1000 / self.model.hop_ms
         self.window_ms = 1000 * self.model.mfcc.window / RATE
         self.delay_ms = self.lag_ms + self.window_ms / 2 + resampler_delay_ms(self.sample_rate)
-        self._mfcc = self.model.mfcc.__call__  # bound, which makes a quicker call
-        self._hop = self.model.mfcc.hop
-        no_position = np.empty((0, 1, len(self.channels)))
-        no_cues = np.empty((0, 1, self.model.readouts[0].cues.outputs))
-        self._nothing = no_position, no_position, no_cues
         self.reset()
 
     @property
     def samples_needed(self) -> int:
         """How many more samples complete the next analysis window."""
-        return max(self._framer.needed, 0)
+        return self._framing.samples_for(self._windows + 1) - self._received
 
     def push(self, chunk: ArrayLike) -> Frames:
         """Take float or integer PCM, (samples,) or (samples, channels), and return what's ready."""
-        samples = to_mono(chunk)
-        if len(samples) > _LONGEST_BLOCK:
-            starts = range(0, len(samples), _LONGEST_BLOCK)
-            return Frames.join([self.push(samples[at : at + _LONGEST_BLOCK]) for at in starts])
-        return self._advance(self._framer.push(samples))
+        samples = self._intake.push(chunk)
+        if len(samples) <= _LONGEST_STEP:
+            return self._advance(samples)
+        starts = range(0, len(samples), _LONGEST_STEP)
+        return Frames.join([self._advance(samples[at : at + _LONGEST_STEP]) for at in starts])
 
     def flush(self) -> Frames:
         """End the stream and return its last frames. The next push begins a new one at time 0."""
-        last = self._advance(self._framer.flush())
-        frames = Frames.join([last, *map(self._frames, self._pipeline.finish(self._state))])
+        silence = np.zeros(reach_of(self.sample_rate))  # brings out what the resampler holds
+        total = max(self._framing.total(self._received), self._windows)
+        repeats, owed = self._pipeline.wait if total else 0, total - self._given
+        job = (0, len(silence), total - self._windows, repeats, 0, owed)
+        results = _run(self.model, self._pipeline, [self._stream], [job], silence)
+        frames = Frames(self._origin + self._given, self._framing.hop, *results)
         self.reset()
         return frames
 
@@ -84,52 +90,105 @@ class Inverter:
 
     def skip(self, samples: int) -> Frames:
         """Pass over audio that was lost, keeping frame times true. Returns the frames before it."""
+        if not (isinstance(samples, Integral) and samples >= 0):
+            raise InputError(f"skip takes a whole number of samples from 0 up, not {samples!r}")
         if samples < self.sample_rate // 10:
-            return self.push(np.zeros(samples))
-        position = self._start + self._framer.received + samples
+            return self._advance(np.zeros(samples))
+        position = self._start + self._received + int(samples)
         frames = self.flush()
-        self._next, into_frame = divmod(position * RATE, self.sample_rate * self._hop)
-        self._framer.pad(into_frame // RATE)
-        self._start = position
+        self._begin(position)
         return frames
 
     def reset(self) -> None:
         """Forget the stream so far."""
-        mfcc = self.model.mfcc
-        self._framer = Framer(self.sample_rate, mfcc.window, mfcc.hop, self._pipeline.lead)
-        self._state = State()
-        self._start = 0  # the framer's first sample in the stream
-        self._next = 0  # frame number
+        self._intake = Intake(self.sample_rate)
+        self._begin(0)
 
-    def _advance(self, windows: Array | None) -> Frames:
-        if windows is None:
-            return Frames(self._next, self._hop, self._nothing)
-        return self._frames(self._pipeline.advance(self._state, self._mfcc(windows)))
-
-    def _frames(self, estimates: Estimates | None, stream: int = 0) -> Frames:
-        frames = Frames(
-            self._next, self._hop, estimates or self._nothing, stream if estimates else 0
+    def _begin(self, sample: int) -> None:
+        """Start the stages afresh, with that sample of the stream as their first."""
+        mfcc, self._start = self.model.mfcc, sample
+        self._origin, offset = divmod(sample * RATE // self.sample_rate, mfcc.hop)
+        self._framing = Framing(
+            self.sample_rate, mfcc.window, mfcc.hop, self._pipeline.lead, offset
         )
-        self._next += len(frames.position)
-        return frames
+        self._stream = Stream(self._pipeline, self._framing)
+        self._received = self._windows = self._given = 0  # samples, windows and frames since then
+
+    def _advance(self, samples: Array) -> Frames:
+        first, job = self._origin + self._given, self._job(len(samples), 0, 0)
+        results = _run(self.model, self._pipeline, [self._stream], [job], samples)
+        return Frames(first, self._framing.hop, *results)
+
+    def _job(self, samples: int, start: int, row: int) -> tuple[int, ...]:
+        """Counts in that many samples. They, and their frames, have these places in a step."""
+        windows, given = self._windows, self._given
+        self._received += samples
+        self._windows = self._framing.whole(self._received)
+        self._given = max(self._windows - self._pipeline.wait - self._pipeline.lag, 0)
+        return start, start + samples, self._windows - windows, 0, row, row + self._given - given
 
 
 def push_together(inverters: Sequence[Inverter], chunks: Sequence[ArrayLike]) -> list[Frames]:
-    """`inverter.push(chunk)` for each pair, with the streams advancing in batched products."""
+    """`inverter.push(chunk)` for each pair, several times as fast. If one is refused, none moves.
+
+    >>> inverters = [Inverter(16_000), Inverter(48_000)]
+    >>> [len(frames) for frames in push_together(inverters, [np.zeros(4_800), np.zeros(4_800)])]
+    [28, 8]
+    """
+    if not len(inverters) == len(chunks) == len(set(inverters)):
+        raise InputError("push_together takes one chunk for each inverter, and each inverter once")
+    checked = [each._intake.check(chunk) for each, chunk in zip(inverters, chunks, strict=True)]
     batches = defaultdict(list)
-    results: dict[int, Frames] = {}
-    for index, (inverter, chunk) in enumerate(zip(inverters, chunks, strict=True)):
-        windows, pipeline = inverter._framer.push(to_mono(chunk)), inverter._pipeline
-        if windows is None:
-            results[index] = inverter._frames(None)
-        else:
-            age = min(inverter._state.seen, pipeline.settled)
-            batches[pipeline, age, len(windows)].append((index, inverter, windows))
-    for (pipeline, _, count), batch in batches.items():
-        state = State.join([inverter._state for _, inverter, _ in batch])
-        windows = np.concatenate([each[2] for each in batch], axis=1)
-        estimates = pipeline.advance(state, pipeline.model.mfcc(windows))
-        for stream, (index, inverter, _) in enumerate(batch):
-            inverter._state = state.stream(stream, inverter._state.seen + count)
-            results[index] = inverter._frames(estimates, stream)
-    return [results[index] for index in range(len(inverters))]
+    for inverter, samples in zip(inverters, checked, strict=True):
+        batches[inverter._pipeline].append((inverter, inverter._intake.mix(samples)))
+    results = {}
+    for pipeline, batch in batches.items():
+        jobs, start, row = [], 0, 0
+        for inverter, samples in batch:
+            jobs.append(inverter._job(len(samples), start, row))
+            _, start, _, _, _, row = jobs[-1]
+        model, streams = inverter.model, [inverter._stream for inverter, _ in batch]
+        joined = np.concatenate([samples for _, samples in batch])
+        position, std, outputs = _run(model, pipeline, streams, jobs, joined)
+        for (inverter, _), (_, _, _, _, first, last) in zip(batch, jobs, strict=True):
+            number, own = inverter._origin + inverter._given - (last - first), slice(first, last)
+            results[inverter] = Frames(
+                number, model.mfcc.hop, position[own], std[own], outputs[own]
+            )
+    return [results[inverter] for inverter in inverters]
+
+
+def _run(
+    model: Model,
+    pipeline: Pipeline,
+    streams: Sequence[Stream],
+    jobs: Sequence[tuple[int, ...]],
+    samples: Array,
+) -> tuple[Array, Array, Array]:
+    """The positions, stds and outputs of one step, for contiguous float64 samples."""
+    shape, record = (jobs[-1][-1], len(model.channels)), model.output_type
+    position, std = np.zeros(shape), np.empty(shape)
+    outputs = np.empty((shape[0], record.itemsize // 4), np.float32)
+    table = np.array(jobs, np.int64)
+    if step.unchecked(pipeline.address, addresses(streams), table, samples, position, std, outputs):
+        raise RuntimeError("a check failed in the compiled step")
+    return position, std, np.ndarray(shape[0], record, outputs)
+
+
+@lru_cache(maxsize=8)
+def _shared_pipeline(model: Model, method: str, lag: float, exact_search: bool) -> Pipeline:
+    """Gains and search indexes take a moment to build, so streams with one setting share them."""
+    malformed = InputError("the model is malformed: its numbers give no finite result")
+    try:
+        with np.errstate(all="raise", under="ignore"):
+            pipeline = Pipeline(model, method, lag, exact_search)
+    except (np.linalg.LinAlgError, FloatingPointError):
+        raise malformed from None
+    # A model file can hold any numbers, so try them on a few frames.
+    stream = Stream(pipeline, Framing(RATE, model.mfcc.window, model.mfcc.hop))
+    tones = np.sin(np.arange(4 * model.mfcc.window) ** 1.5)
+    job = (0, len(tones), 4, pipeline.wait, 0, 4)
+    position, std, _ = _run(model, pipeline, [stream], [job], tones)
+    if not np.isfinite([position, std]).all():
+        raise malformed
+    return pipeline

@@ -1,6 +1,10 @@
 """The global linear dynamic system of Özbek and Demirekler, learned by ML or MAP.
 
-x[k+1] = F x[k] + u + w,  w ~ N(0, Q);    z[k] = H x[k] + d + v,  v ~ N(0, R)
+    x[k+1] = F x[k] + u + w,  w ~ N(0, Q)    (their equation 1)
+    z[k] = H x[k] + d + v,  v ~ N(0, R)      (equation 2)
+
+"ML vs. MAP parameter estimation of linear dynamic systems for acoustic-to-articulatory inversion:
+a comparative study", EUSIPCO 2010.
 """
 
 from dataclasses import dataclass
@@ -25,14 +29,16 @@ class LinearSystem:
         require(all(matrix.shape == (states, states) for matrix in squares), "state size")
         require(self.initial_mean.shape == (states,), "initial state")
         require(self.observation_noise.shape == (observed, observed), "observation size")
-        require(states <= 64 and observed <= 256, "system size")
+        require(0 < states <= 64 and 0 < observed <= 256, "system size")
 
 
 def fit_linear_system(position: Array, observed: Array, alpha: float | None = None) -> LinearSystem:
-    """Table 1's ML estimate, or Table 2's MAP estimate for a given `alpha`.
+    """Table 1's ML estimate (equation 5), or Table 2's MAP estimate (16) for a given `alpha`.
 
-    Both arrays are (frames, dims). A NaN position leaves its frame out and ends an utterance.
+    `position` is (frames, channels) in mm and `observed` is (frames, dims). A NaN position leaves
+    its frame out and ends an utterance. Section 4.2 gives the prior.
     """
+    position, observed = np.asarray(position, float), np.asarray(observed, float)
     known = known_rows(position)
     mean = position[known].mean(axis=0)
     track = position - mean  # the prior pulls towards zero, which must be the average position

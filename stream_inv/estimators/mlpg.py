@@ -1,5 +1,6 @@
 """Maximum-likelihood parameter generation, posed as a linear dynamic system.
 
+This is the trajectory smoothing of Al Moubayed and Ananthakrishnan's section 5 (see `neighbours`).
 MLPG finds the path c that minimises Σ (W c − μ)ᵀ D⁻¹ (W c − μ), where W takes each frame's
 position, velocity and acceleration. That is the smoothed mean of a system whose state is
 (c[k], c[k-1], c[k+1]) and whose next position has a flat prior. So the Kalman smoother at lag L is

@@ -6,31 +6,55 @@ from itertools import pairwise
 
 import numpy as np
 
-from stream_inv.arrays import Affine, Array, require
+from stream_inv.arrays import Affine
+from stream_inv.arrays.basics import BLOCK, Array, FloatRows, copy, require
+from stream_inv.arrays.dense import Dense, apply
+from stream_inv.compiler import Struct, compiled, entry
 
 _BATCH, _LEARNING_RATE = 256, 2e-3
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
-    layers: tuple[Affine, ...]
+class Network(Struct):
+    layers: tuple[Dense, ...]
 
     def __post_init__(self) -> None:
         joined = all(a.outputs == b.inputs for a, b in pairwise(self.layers))
-        require(self.layers and joined, "network")
+        require(0 < len(self.layers) <= 16 and joined, "network")
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.layers[0].inputs, self.layers[-1].outputs
 
     def __call__(self, rows: Array) -> Array:
-        for layer in self.layers[:-1]:
-            rows = np.maximum(layer(rows), 0)
-        return self.layers[-1](rows)
+        """(n, outputs) from (n, inputs)."""
+        require(rows.shape[1:] == self.shape[:1], "inputs")
+        out = np.empty((len(rows), self.shape[1]), np.float32)
+        _all_rows(self, np.ascontiguousarray(rows, np.float32), out)
+        return out
 
     def after(self, before: Affine) -> "Network":
         """The same network with a map folded into its first layer."""
-        return Network((before.then(self.layers[0]), *self.layers[1:]))
+        return Network((Dense.of(before.then(self.layers[0].affine())), *self.layers[1:]))
+
+    def quantised(self) -> "Network":
+        return Network(tuple(layer.quantised() for layer in self.layers))
+
+
+@compiled
+def forward(network: Network, rows: FloatRows) -> FloatRows:
+    layers = network.layers
+    for depth in range(len(layers)):
+        rows = apply(layers[depth], rows, depth < len(layers) - 1)
+    return rows
+
+
+@entry
+def _all_rows(network: Network, rows: FloatRows, out: FloatRows) -> None:
+    for start in range(0, len(rows), BLOCK):
+        result = forward(network, rows[start : start + BLOCK])
+        for row in range(len(result)):
+            copy(result[row][: out.shape[1]], out[start + row])
 
 
 def fit_network(
@@ -71,4 +95,4 @@ def fit_network(
             mean += 0.1 * (gradient - mean + 1e-12)
             square += max(0.01, 1 / step) * (gradient * gradient - square + 1e-12)
             table -= rate * (mean / np.sqrt(square) + decay * table)
-    return Network(tuple(Affine(table[1:], table[0]) for table in tables))
+    return Network(tuple(Dense(table[1:], table[0]) for table in tables))

@@ -1,114 +1,174 @@
-"""The Kalman filter and its smoother at any lag, exact from the first frame."""
+"""The Kalman filter and its smoother at any lag, exact from the first frame.
 
-from functools import lru_cache
+These give E[x[k] | z[0..k+lag]], the estimate of Özbek and Demirekler's sections 2 and 3.2:
+
+    update[k] = K[k] (z[k] − H predicted[k] − d),    filtered[k] = predicted[k] + update[k]
+    smoothed[k] − filtered[k] = J[k] (smoothed[k+1] − filtered[k+1] + update[k+1])
+
+The second line is the backward pass of Rauch, Tung and Striebel (1965).
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from stream_inv.arrays import Array, project, stack_history
+from stream_inv.arrays.basics import Array, DoubleRows, Doubles, Matrices, copy, dot, require
+from stream_inv.compiler import Struct, compiled, entry
 from stream_inv.estimators.gains import Gains
 
 
-class Smoother:
+@dataclass(frozen=True, eq=False)
+class Smoother(Struct):
     """Estimates the first `outputs` states of frame k from the observations up to k + lag.
 
     A lag of 0 is the causal filter. At the gains' horizon it is the whole-utterance smoother, in
-    bounded memory. The smoother holds no stream's state: callers pass back the `memory` that it
-    returned, and the number of frames `seen` before the block.
+    bounded memory.
     """
 
-    def __init__(self, gains: Gains, lag: int, outputs: int) -> None:
-        self._gains, self._lag, self._outputs = gains, lag, outputs
-        self._reach = min(lag, gains.horizon)
-        self._taps = lru_cache(maxsize=1 + 4096 // (self._reach + 1))(self._find_taps)
-        self._steady = gains[gains.settled]
-        self._steady_taps = self._find_taps(gains.settled)
-        self.settled = gains.settled + lag + 1  # streams at least this old can share a batch
+    gains: Gains
+    lag: int  # frames
+    outputs: int
+    with_std: bool = False  # it costs far more than the means, until the gains settle
 
-    def advance(self, observed: Array, memory: Array | None, seen: int) -> tuple[Array, ...]:
-        """The frames now ready: means (frames, streams, outputs), stds, and the new memory.
+    def __post_init__(self) -> None:
+        require(self.lag >= 0 and self.outputs <= len(self.gains.drift), "smoother")
 
-        The stds are (frames, 1, outputs), or one row that holds for all.
-        """
-        if memory is not None and seen >= self.settled and len(observed) == 1:  # the live case
-            row = observed[0].dot(self._steady.gain)
-            row += memory[-1].dot(self._steady.carry)
-            taps, std = self._steady_taps
-            if not self._lag:
-                return row[None, :, : self._outputs].copy(), std, row[None]
-            memory = np.concatenate((memory[1:], row[None]))
-            window = memory[: self._reach + 1].swapaxes(0, 1).reshape(len(row), -1)
-            return window.dot(taps)[None], std, memory
-        if memory is None:
-            memory = np.zeros((1, observed.shape[1], len(self._steady.carry)))
-            memory[..., -1] = 1
-        filtered = np.concatenate((memory, self._filter(observed, memory[-1], seen)))
-        end = seen + len(observed)
-        first, stop = max(seen - self._lag, 0), max(end - self._lag, 0)
-        pending, memory = filtered[first - end :], filtered[-self._lag - 1 :]
-        if seen >= self.settled and (len(observed) < 8 or self._reach < self._gains.horizon):
-            taps, std = self._steady_taps
-            window = stack_history(pending[: len(observed) + self._reach], self._reach + 1)
-            return project(window, taps), std, memory
-        if first == stop:
-            return observed[:0, :, : self._outputs], self._steady_taps[1][:0], memory
-        if self._reach == self._gains.horizon:
-            means, stds = self._backward(pending, first)
-            return means[: stop - first], stds[: stop - first], memory
-        return *self._start_up(pending, first, stop), memory
-
-    def finish(self, memory: Array, seen: int) -> tuple[Array, Array]:
-        """The frames still owed when the stream ends."""
-        owed = min(self._lag, seen)
-        return self._backward(memory[len(memory) - owed :], seen - owed)
-
-    def _filter(self, observed: Array, previous: Array, seen: int) -> Array:
-        filtered = project(observed, self._steady.gain)
-        for index in range(len(observed)):
-            step, row = self._steady, filtered[index]
-            if seen + index < self._gains.settled:
-                step = self._gains[seen + index]
-                row[:] = observed[index].dot(step.gain)
-            row += previous.dot(step.carry)
-            previous = row
-        return filtered
-
-    def _start_up(self, pending: Array, first: int, stop: int) -> tuple[Array, Array]:
-        """Frames one by one while the gains still change, and the rest together."""
-        windows = stack_history(pending, self._reach + 1)
-        taps, std = self._steady_taps
-        means, stds = project(windows, taps), std.repeat(stop - first, axis=0)
-        for index in range(min(stop, self._gains.settled) - first):
-            taps, stds[index] = self._taps(first + index)
-            means[index] = windows[index].dot(taps)
+    def __call__(self, observed: Array) -> tuple[Array, Array]:
+        """The means and stds, each (frames, outputs), for a whole recording's (frames, dims)."""
+        require(observed.shape[1:] == self.gains.offset.shape, "observations")
+        means, stds = np.zeros((2, len(observed), self.outputs))
+        state = SmootherState(self, len(observed))
+        _recording(self, state, np.ascontiguousarray(observed, np.float64), means, stds)
         return means, stds
 
-    def _find_taps(self, frame: int) -> tuple[Array, Array]:
-        """The backward pass to `frame` unrolled into a filter over filtered means, and its std."""
-        covariance = self._gains[frame].covariance
-        weight, taps = np.eye(len(covariance))[:, : self._outputs], []
-        variance = np.diag(covariance)[: self._outputs]
-        for later in range(frame, frame + self._reach):
-            taps.append(self._gains[later].keep @ weight)
-            weight = self._gains[later].back @ weight
-            variance = variance - np.sum(weight * (self._gains[later + 1].learned @ weight), axis=0)
-        return np.vstack([*taps, weight]), np.sqrt(variance)[None, None]
+    @cached_property
+    def innovation(self) -> Doubles:
+        return np.zeros(len(self.gains.offset))
 
-    def _backward(self, filtered: Array, first: int) -> tuple[Array, Array]:
-        """The Rauch-Tung-Striebel pass over consecutive frames that begin at `first`."""
-        gains, last = self._gains, len(filtered) - 1
-        means = project(filtered, self._steady.keep)
-        means[last:] = filtered[last:]
-        variances = np.empty((len(filtered), 1, self._outputs))
-        gained, variance = np.zeros_like(self._steady.back), None
-        for index in range(last, -1, -1):
-            step, early = gains[first + index], first + index < gains.settled
-            if index < last:
-                if early:
-                    means[index] = filtered[index].dot(step.keep)
-                means[index] += means[index + 1].dot(step.back)
-            if early or last - index <= gains.horizon:  # in between, the variance stands still
-                if index < last:
-                    gained = step.back.T @ (gained + gains[first + index + 1].learned) @ step.back
-                variance = (step.covariance - gained).diagonal()[: self._outputs]
-            variances[index] = variance
-        return means[..., : self._outputs], np.sqrt(variances)
+    @cached_property
+    def vectors(self) -> DoubleRows:
+        return np.zeros((2, len(self.gains.drift)))
+
+    @cached_property
+    def matrices(self) -> Matrices:
+        return np.zeros((2, *self.gains.transition.shape))
+
+
+@dataclass(eq=False)
+class SmootherState(Struct):
+    """One stream's recent frames. Frame k is in row k of each ring, modulo its length."""
+
+    predicted: Doubles  # the next frame's state
+    filtered: DoubleRows
+    updates: DoubleRows
+    std: Doubles  # of the newest frame given out
+    seen: int
+
+    def __init__(self, smoother: Smoother, block: int) -> None:
+        """No more than `block` frames may come in before those that are ready are given out."""
+        self.predicted = np.array(smoother.gains.initial_mean, np.float64)
+        self.filtered, self.updates = np.zeros((2, smoother.lag + block, len(self.predicted)))
+        self.std, self.seen = np.zeros(smoother.outputs), 0
+
+
+@compiled
+def observe(smoother: Smoother, state: SmootherState, observed: Doubles) -> None:
+    """One step of the filter."""
+    gains, predicted, innovation = smoother.gains, state.predicted, smoother.innovation
+    row, gain = state.seen % len(state.filtered), gains.forward[min(state.seen, gains.settled)]
+    filtered, update = state.filtered[row], state.updates[row]
+    _times(gains.emission, predicted, innovation)
+    for index in range(len(innovation)):
+        innovation[index] = observed[index] - innovation[index] - gains.offset[index]
+    _times(gain, innovation, update)
+    copy(predicted, filtered)
+    _add(update, filtered)
+    _times(gains.transition, filtered, predicted)
+    _add(gains.drift, predicted)
+    state.seen += 1
+
+
+@compiled
+def smooth(
+    smoother: Smoother, state: SmootherState, first: int, means: DoubleRows, stds: DoubleRows
+) -> None:
+    """Adds the estimates of frames `first` onwards to `means`, and sets `stds` if it has them.
+
+    A frame less than the lag from the newest is estimated as if the stream ended there.
+    """
+    gains, ring, newest = smoother.gains, len(state.filtered), state.seen - 1
+    reach, last = min(smoother.lag, gains.horizon), first + len(means) - 1
+    changing = smoother.with_std and (first <= gains.settled or last + reach > newest)
+    correction, carried = smoother.vectors[0], smoother.vectors[1]
+    gained, origin, at = smoother.matrices[0], newest + 1, 0  # gained is P[k|k] − P[k|origin]
+    for frame in range(last, first - 1, -1):
+        end = min(frame + reach, newest)
+        # Past the horizon more look-ahead changes nothing, so one pass serves the earlier frames.
+        if frame == last or (end < origin and reach < gains.horizon):
+            origin = at = end
+            _clear(correction)
+            for row in range(len(gained) if changing else 0):
+                _clear(gained[row])
+        while at > frame:
+            back = gains.backward[min(at - 1, gains.settled)]
+            copy(correction, carried)
+            _add(state.updates[at % ring], carried)
+            _times(back, carried, correction)
+            if changing:
+                _carry_back(back, gains.learned[min(at, gains.settled)], smoother.matrices)
+            at -= 1
+        covariance = gains.covariances[min(frame, gains.settled)]
+        for index in range(smoother.outputs):
+            means[frame - first, index] += state.filtered[frame % ring, index] + correction[index]
+            if changing:
+                variance = covariance[index, index] - gained[index, index]
+                stds[frame - first, index] = math.sqrt(variance)
+            elif smoother.with_std:
+                stds[frame - first, index] = state.std[index]
+    if changing and len(stds):
+        copy(stds[-1], state.std)
+
+
+@compiled
+def _carry_back(back: DoubleRows, learned: DoubleRows, matrices: Matrices) -> None:
+    """gained ← J (gained + learned) Jᵀ, all symmetric."""
+    gained, half = matrices[0], matrices[1]
+    for row in range(len(back)):
+        _add(learned[row], gained[row])
+    for row in range(len(back)):
+        _times(gained, back[row], half[row])
+    for row in range(len(back)):
+        _times(back, half[row], gained[row])
+
+
+@compiled
+def _times(matrix: DoubleRows, vector: Doubles, out: Doubles) -> None:
+    for row in range(len(matrix)):
+        out[row] = dot(matrix[row], vector)
+
+
+@compiled
+def _add(source: Doubles, target: Doubles) -> None:
+    for index in range(len(source)):
+        target[index] += source[index]
+
+
+@compiled
+def _clear(vector: Doubles) -> None:
+    for index in range(len(vector)):
+        vector[index] = 0
+
+
+@entry
+def _recording(
+    smoother: Smoother,
+    state: SmootherState,
+    observed: DoubleRows,
+    means: DoubleRows,
+    stds: DoubleRows,
+) -> None:
+    for frame in range(len(observed)):
+        observe(smoother, state, observed[frame])
+    smooth(smoother, state, 0, means, stds)

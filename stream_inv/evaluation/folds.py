@@ -13,22 +13,13 @@ from stream_inv.errors import InputError
 from stream_inv.evaluation.metrics import Outcome
 from stream_inv.model.parameters import Model
 from stream_inv.progress import progress
-from stream_inv.training.on_encoder import train_on_encoder
-from stream_inv.training.papers import train_linear_system, train_local_regression
 from stream_inv.training.recipe import Recipe
-
-_TRAINERS = {
-    "default": train_on_encoder,
-    "glds-ml": train_linear_system,
-    "glds-map": train_linear_system,
-    "local-regression": train_local_regression,
-}
 
 
 def train(corpus: Corpus, recipe: Recipe, group: str | None = None) -> Model:
     if recipe.remove_drift:
         corpus = remove_drift(corpus)
-    return _TRAINERS[recipe.name](corpus, group_names(corpus, group), recipe)
+    return recipe.fit(corpus, group_names(corpus, group))
 
 
 def group_names(corpus: Corpus, pattern: str | None) -> list[str]:
@@ -70,7 +61,7 @@ def cross_validate(
 ) -> Iterator[tuple[Model, Corpus, Corpus]]:
     """Each fold's model, the corpus that it was trained on, and the corpus to test it on."""
     for training, test in split(corpus, folds, group, recipe.remove_drift):
-        yield _TRAINERS[recipe.name](training, group_names(training, group), recipe), training, test
+        yield recipe.fit(training, group_names(training, group)), training, test
 
 
 def shared_channels(model: Model, corpus: Corpus) -> list[str]:
@@ -98,4 +89,4 @@ def run(inverter: Inverter, corpus: Corpus, training: Corpus | None = None) -> l
 
 
 def mean_position(corpus: Corpus) -> Array:
-    return np.nanmean(np.concatenate([u.frames(160) for u in corpus.utterances]), axis=0)
+    return np.nanmean(np.concatenate([u.frames(160) for u in corpus.utterances]), 0, float)

@@ -10,9 +10,11 @@ from contextlib import contextmanager
 import numpy as np
 
 from stream_inv.arrays import Array
+from stream_inv.audio.files import read_audio
+from stream_inv.audio.sources import DEMO_CLIP
 from stream_inv.engine.inverter import Inverter
 from stream_inv.errors import InputError
-from stream_inv.frontend.resampler import resampler_delay_ms
+from stream_inv.frontend.resampler import RATE, resampler_delay_ms
 from stream_inv.serving.subscriber import Subscriber
 
 PARTS = ("block wait", "resampler", "window", "lag", "compute", "transport")
@@ -25,10 +27,12 @@ def engine(arguments: Sequence[str]) -> Iterator[tuple[subprocess.Popen[str], st
     command += ["--wait-for-subscriber", "--stamps", *arguments]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
-            line = process.stderr.readline() if process.stderr else ""
-            if not (found := re.search(r"tcp://127\.0\.0\.1:\d+", line)):
-                raise InputError(line.strip().removeprefix("stream-inv: ") or "the engine failed")
-            yield process, found[0]
+            line = ""
+            for line in process.stderr or ():
+                if found := re.search(r"tcp://127\.0\.0\.1:\d+", line):
+                    yield process, found[0]
+                    return
+            raise InputError(line.strip().removeprefix("stream-inv: ") or "the engine failed")
         finally:
             process.kill()
 
@@ -64,11 +68,16 @@ def split(times: Array, inverter: Inverter) -> dict[str, Array]:
 
 def measured_look_ahead_ms(inverter: Inverter) -> float:
     """How far past a frame's instant a change to the audio can still reach it, by bisection."""
-    rate, random = inverter.sample_rate, np.random.default_rng(0)
-    frame = round(inverter.frame_rate)
+    rate, speech = inverter.sample_rate, read_audio(DEMO_CLIP)
+    speech = np.interp(np.arange(0, 3 * RATE, RATE / rate), np.arange(len(speech)), speech)
+    frame = int(inverter.invert(speech).outputs["speech"][:-10].argmax())  # a still mouth hides it
     instant = round(frame / inverter.frame_rate * rate)
     length = instant + round((max(inverter.delay_ms, 0) + 200) * rate / 1000)
-    original, other = random.normal(0, 0.05, (2, length))
+    # Loud noise against faint speech, so that even the window's far edge outweighs rounding.
+    original, other = (
+        np.resize(speech / 100, length),
+        np.random.default_rng(0).uniform(-1, 1, length),
+    )
 
     def result(audio: Array) -> Array:
         frames = inverter.invert(audio)

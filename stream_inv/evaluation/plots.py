@@ -11,7 +11,7 @@ import numpy as np
 from stream_inv.arrays import Array
 from stream_inv.errors import InputError, import_extra
 from stream_inv.evaluation.metrics import NORMAL_90, Outcome, score
-from stream_inv.files import check_writable, replacing
+from stream_inv.files import replacing
 from stream_inv.model.parameters import Model
 
 
@@ -20,7 +20,6 @@ def check_plotting(path: Path) -> None:
     import_extra("matplotlib", "plots")
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{path} must end in .png, .svg or .pdf")
-    check_writable(path)
 
 
 @contextmanager

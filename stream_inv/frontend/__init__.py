@@ -1,1 +1,1 @@
-"""From windows of samples to the rows that the estimators observe."""
+"""From samples to the rows that a model's readouts take."""

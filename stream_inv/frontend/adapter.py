@@ -4,21 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream_inv.arrays import Array, require
-from stream_inv.estimators.network import Network
-from stream_inv.frontend.level import NO_PEAK, relative_level
+from stream_inv.arrays.basics import FloatRows, Floats, copy, require
+from stream_inv.compiler import Struct, compiled
+from stream_inv.estimators.network import Network, forward
 
 
 @dataclass(frozen=True, eq=False)
-class Trends:
-    """The cepstra, and running averages of the first few.
+class Trends(Struct):
+    """The level-relative cepstra, and running averages of the first few.
 
     The encoder has learned to ignore voice quality and manner of speaking, but within one speaker
     they tell of posture, so these go to the adapter beside it.
     """
 
-    centre: Array  # (coefficients,)
-    rates: Array  # (averages,) the share of each new frame
+    centre: Floats  # (coefficients,)
+    rates: Floats  # (averages,) the share of each new frame
     smoothed: int  # coefficients
 
     def __post_init__(self) -> None:
@@ -30,36 +30,50 @@ class Trends:
     def outputs(self) -> int:
         return len(self.centre) + len(self.rates) * self.smoothed
 
-    def __call__(self, cepstra: Array, memory: list[Array]) -> tuple[Array, list[Array]]:
-        streams, rates = cepstra.shape[1], self.rates.repeat(self.smoothed)
-        peak, last = memory or (
-            np.full((1, streams, 1), NO_PEAK),
-            np.zeros((1, streams, len(rates))),
-        )
-        rows = cepstra - self.centre
-        level, peak = relative_level(cepstra[..., :1], peak, cepstra.shape[2])
-        rows[..., :1] = level - self.centre[0]
-        averages, average = np.tile(rows[..., : self.smoothed], len(self.rates)) * rates, last[0]
-        kept = 1 - rates
-        for row in averages:
-            row += kept * average
-            average = row
-        return np.concatenate((rows, averages), axis=2, dtype=np.float32), [peak, averages[-1:]]
+
+@dataclass(eq=False)
+class TrendState(Struct):
+    averages: FloatRows  # (rates, smoothed)
+
+    def __init__(self, trends: Trends) -> None:
+        self.averages = np.zeros((len(trends.rates), trends.smoothed), np.float32)
 
 
 @dataclass(frozen=True, eq=False)
-class Adapter:
-    """The mean of several networks' standardised positions, one set for each lag."""
+class Adapter(Struct):
+    """From the encoder's three layers and the trends to standardised positions, a set for each lag.
+
+    With no networks, as while they are being trained, it passes on its inputs.
+    """
 
     trends: Trends
-    members: tuple[Network, ...]
+    networks: tuple[Network, ...]  # their outputs are averaged
 
     def __post_init__(self) -> None:
-        require(len({member.shape for member in self.members}) == 1, "adapter")
+        shapes = {network.shape for network in self.networks}
+        require(len(shapes) <= 1 and len(self.networks) <= 16, "adapter")
 
-    def __call__(
-        self, cepstra: Array, encoded: Array, memory: list[Array]
-    ) -> tuple[Array, list[Array]]:
-        trends, memory = self.trends(cepstra, memory)
-        inputs = np.concatenate((encoded, trends), axis=2)
-        return np.mean([member(inputs) for member in self.members], axis=0), memory
+
+@compiled
+def follow_trends(trends: Trends, state: TrendState, cepstra: Floats, out: Floats) -> None:
+    for index in range(len(cepstra)):
+        out[index] = cepstra[index] - trends.centre[index]
+    for which in range(len(trends.rates)):
+        average = state.averages[which]
+        for index in range(len(average)):
+            average[index] += trends.rates[which] * (out[index] - average[index])
+        copy(average, out[len(cepstra) + which * len(average) :])
+
+
+@compiled
+def adapt(adapter: Adapter, rows: FloatRows, start: int) -> None:
+    """Writes the networks' mean over the rows of their inputs, from column `start`."""
+    networks = adapter.networks
+    for which in range(len(networks)):
+        forward(networks[which], rows)
+    for row in range(len(rows) if len(networks) else 0):
+        for index in range(networks[0].layers[-1].outputs):
+            total = np.float32(0)
+            for which in range(len(networks)):
+                total += networks[which].layers[-1].result[row, index]
+            rows[row, start + index] = total / len(networks)

@@ -1,15 +1,17 @@
 """Cepstra with their slopes, equal to `librosa.feature.delta(width=5, mode="nearest")`."""
 
-import numpy as np
-
-from stream_inv.arrays import Array
+from stream_inv.arrays.basics import Floats
+from stream_inv.compiler import compiled
+from stream_inv.frontend.history import History, remember
 
 REACH = 2  # frames of look-ahead
 
 
-def with_deltas(cepstra: Array, memory: list[Array]) -> tuple[Array, list[Array]]:
-    """Row t of the result holds frame t - REACH and its slope. The memory starts empty."""
-    before = memory[0] if memory else cepstra[:1].repeat(2 * REACH, axis=0)
-    rows = np.concatenate((before, cepstra))
-    slopes = 0.2 * (rows[4:] - rows[:-4]) + 0.1 * (rows[3:-1] - rows[1:-3])
-    return np.concatenate((rows[2:-2], slopes), axis=2), [rows[-2 * REACH :]]
+@compiled
+def with_deltas(history: History, cepstra: Floats, out: Floats) -> None:
+    """Takes a frame, and gives the one REACH before it followed by its slope."""
+    frames, size = remember(history, cepstra), len(cepstra)
+    for index in range(size):
+        track = frames[index::size]
+        out[index] = track[2]
+        out[size + index] = 0.2 * (track[4] - track[0]) + 0.1 * (track[3] - track[1])

@@ -1,60 +1,38 @@
 """The frozen causal encoder: two dense layers, residual LSTMs, one more dense layer."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from stream_inv.arrays import Affine, Array, require, stack_history
-from stream_inv.frontend.level import NO_PEAK, relative_level
-
-_ZERO, _HALF = np.zeros((), np.float32), np.full((), 0.5, np.float32)
-
-
-@dataclass(frozen=True, eq=False)
-class Lstm:
-    """Gates in the order input, forget, output, candidate.
-
-    The first three are stored halved, so that one tanh serves all: σ(x) = ½ + ½ tanh(x / 2).
-    """
-
-    incoming: Affine
-    recurrent: Array  # (width, 4 * width)
-
-    def __post_init__(self) -> None:
-        width = self.incoming.inputs
-        require(self.recurrent.shape == self.incoming.weights.shape == (width, 4 * width), "LSTM")
-
-    def __call__(self, block: Array, output: Array, cell: Array) -> tuple[Array, Array]:
-        """Every frame's output and the last cell, from a (1, streams, width) output and cell."""
-        width = len(self.recurrent)
-        frames, output, cell = self.incoming(block), output[0], cell[0]
-        outputs = np.empty(block.shape, np.float32)
-        for frame in range(len(block)):
-            gates = output.dot(self.recurrent)
-            gates += frames[frame]
-            sigmoids = np.tanh(gates, gates)[:, : 3 * width] * _HALF
-            sigmoids += _HALF
-            cell = cell * sigmoids[:, width : 2 * width]
-            cell += gates[:, 3 * width :] * sigmoids[:, :width]
-            output = np.multiply(np.tanh(cell), sigmoids[:, 2 * width :], outputs[frame])
-        return outputs, cell[None]
+from stream_inv.arrays.basics import BLOCK, FloatRows, copy, require
+from stream_inv.arrays.dense import Dense, apply
+from stream_inv.compiler import Struct, compiled
+from stream_inv.compiler.structs import slots
+from stream_inv.frontend.history import History, remember
+from stream_inv.frontend.level import NO_PEAK, below_peak
+from stream_inv.frontend.lstm import Lstm, LstmState, run_lstm
 
 
 @dataclass(frozen=True, eq=False)
-class Encoder:
+class Encoder(Struct):
+    """It takes as many cepstral coefficients as there are mel bands."""
+
     context: int  # frames that the first layer sees
-    first: Affine
-    second: Affine
-    memories: tuple[Lstm, ...]
-    top: Affine
+    first: Dense
+    second: Dense
+    lstms: tuple[Lstm, ...]
+    top: Dense
 
     def __post_init__(self) -> None:
-        widths = {self.second.outputs, self.top.inputs, *(len(m.recurrent) for m in self.memories)}
-        require(self.memories, "encoder")
-        require(len(widths) == 1 and self.first.outputs == self.second.inputs, "encoder")
-        layers = [self.first, self.second, self.top, *(m.incoming for m in self.memories)]
-        arrays = [layer.weights for layer in layers] + [m.recurrent for m in self.memories]
-        require(all(array.dtype == np.float32 for array in arrays), "encoder precision")
+        widths = {self.second.outputs, self.top.inputs, *(lstm.width for lstm in self.lstms)}
+        require(0 < len(self.lstms) <= 16 and len(widths) == 1, "encoder")
+        require(self.context > 0 and self.first.inputs % self.context == 0, "context")
+        require(self.first.outputs == self.second.inputs, "encoder")
+
+    @property
+    def coefficients(self) -> int:
+        return self.first.inputs // self.context
 
     @property
     def outputs(self) -> int:
@@ -62,33 +40,55 @@ class Encoder:
 
     @property
     def layer_sizes(self) -> list[int]:
-        """Of the `deep` features: the top layer, the first layer, and the first LSTM."""
+        """Of the three layers that `encode` returns."""
         return [self.top.outputs, self.first.outputs, self.top.inputs]
 
-    def __call__(
-        self, cepstra: Array, memory: list[Array], deep: bool = False
-    ) -> tuple[Array, list[Array]]:
-        """(frames, streams, outputs) from cepstra. The memory starts empty.
+    def quantised(self) -> "Encoder":
+        first, second, top = (layer.quantised() for layer in (self.first, self.second, self.top))
+        lstms = (Lstm(lstm.incoming.quantised(), lstm.recurrent.quantised()) for lstm in self.lstms)
+        return Encoder(self.context, first, second, tuple(lstms), top)
 
-        `deep` appends two early layers, which still hold what is particular to the speaker.
-        """
-        before, peak, *states = memory or self._blank_memory(cepstra.shape[1])
-        rows = cepstra.astype(np.float32)
-        rows[..., :1], peak = relative_level(cepstra[..., :1], peak, cepstra.shape[2])
-        rows = np.concatenate((before if memory else rows[:1].repeat(self.context - 1, 0), rows))
-        memory = [rows[len(cepstra) :], peak]
-        first = self.first(stack_history(rows, self.context))
-        rows = self.second(np.maximum(first, _ZERO, out=first))
-        early = [first]
-        for layer, lstm in enumerate(self.memories):
-            outputs, cell = lstm(rows, *states[2 * layer : 2 * layer + 2])
-            memory += outputs[-1:], cell
-            early.append(outputs)
-            rows += outputs
-        top = self.top(rows)
-        np.maximum(top, _ZERO, out=top)
-        return np.concatenate((top, *early[:2]), axis=2) if deep else top, memory
+    @cached_property
+    def stacked(self) -> FloatRows:
+        return np.zeros((BLOCK, self.first.inputs), np.float32)
 
-    def _blank_memory(self, streams: int) -> list[Array]:
-        blank = np.zeros((1, streams, self.top.inputs), np.float32)
-        return [blank, np.full((1, streams, 1), NO_PEAK), *[blank] * (2 * len(self.memories))]
+    @cached_property
+    def lstm_states(self) -> list[LstmState]:
+        return slots(BLOCK)
+
+
+@dataclass(eq=False)
+class EncoderState(Struct):
+    peak: float
+    context: History
+    lstms: tuple[LstmState, ...]
+
+    def __init__(self, encoder: Encoder) -> None:
+        self.peak, self.context = NO_PEAK, History(encoder.context, encoder.coefficients)
+        self.lstms = tuple(LstmState(lstm.width) for lstm in encoder.lstms)
+
+
+@compiled
+def encode(
+    encoder: Encoder, states: list[EncoderState], cepstra: FloatRows
+) -> tuple[FloatRows, FloatRows, FloatRows]:
+    """The outputs of the top layer, the first layer and the first LSTM, for each row and its state.
+
+    The two early ones still hold what is particular to the speaker. The cepstra's level is made
+    relative, in place.
+    """
+    count = len(cepstra)
+    for row in range(count):
+        state, frame = states[row], cepstra[row]
+        frame[0], state.peak = below_peak(np.float64(frame[0]), state.peak, len(frame))
+        copy(remember(state.context, frame), encoder.stacked[row])
+    first = apply(encoder.first, encoder.stacked[:count], True)
+    rows, lstm_states = apply(encoder.second, first, False), encoder.lstm_states[:count]
+    for layer in range(len(encoder.lstms)):
+        for row in range(count):
+            lstm_states[row] = states[row].lstms[layer]
+        outputs = run_lstm(encoder.lstms[layer], lstm_states, rows)
+        for row in range(count):
+            for index in range(outputs.shape[1]):
+                rows[row, index] += outputs[row, index]
+    return apply(encoder.top, rows, True), first, encoder.lstms[0].outputs[:count]

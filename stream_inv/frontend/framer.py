@@ -1,58 +1,73 @@
 """Cuts a stream at any rate into overlapping windows at 16 kHz."""
 
+from dataclasses import dataclass
+from typing import NamedTuple
+
 import numpy as np
 
-from stream_inv.arrays import Array, sliding
-from stream_inv.frontend.resampler import RATE, Resampler
+from stream_inv.arrays.basics import Doubles, Floats, copy
+from stream_inv.compiler import Struct, compiled
+from stream_inv.frontend.resampler import RATE, Resampler, reach_of, resample_into
 
 
-class Framer:
-    """Window k is centred on the instant (k - lead) × hop, with silence before the stream."""
+class Framing(NamedTuple):
+    """When a stream's windows are whole. Window k is centred on the instant (k - lead) × hop."""
 
-    def __init__(self, rate: int, window: int, hop: int, lead: int = 0) -> None:
-        self._resampler = Resampler(rate) if rate != RATE else None
-        self._inputs_for = self._resampler.inputs_needed if self._resampler else int
-        self._window, self._hop, self._lead = window, hop, lead
-        self._waiting: list[Array] = []  # input that cannot complete a window yet
-        self._held = np.zeros(window // 2 + lead * hop)
-        self.received = 0
-        self.needed = self._inputs_for(window - len(self._held))  # until a window is whole
+    rate: int
+    window: int  # samples at 16 kHz, as are the hop and the offset
+    hop: int
+    lead: int = 0  # windows
+    offset: int = 0  # the instant of the stream's first sample
 
-    def push(self, samples: Array) -> Array | None:
-        """The (frames, 1, window) windows now whole, if any. Keeps `samples`."""
-        self._waiting.append(samples)
-        self.received += len(samples)
-        self.needed -= len(samples)
-        return self._cut() if self.needed <= 0 else None
+    @property
+    def silence(self) -> int:
+        """How much of it stands before the stream."""
+        return self.window // 2 + self.lead * self.hop + self.offset
 
-    def pad(self, samples: int) -> None:
-        """Put silence in, to be cut with the next push."""
-        self._waiting.append(np.zeros(samples))
-        self.needed -= samples
+    def whole(self, received: int) -> int:
+        """How many windows that many samples complete."""
+        rate, window, hop, _, _ = self
+        resampled = -((reach_of(rate) - received) * RATE // rate)
+        return max(0, (self.silence + max(resampled, 0) - window) // hop + 1) if received else 0
 
-    def flush(self) -> Array | None:
-        """The remaining windows whose frames lie within the stream, as if silence followed."""
-        if not self.received:
-            return None
-        self._resample()
-        if self._resampler:
-            self._waiting.append(self._resampler.flush())
-            self._resampler = None
-        held = np.concatenate((self._held, *self._waiting, np.zeros(self._window // 2)))
-        self._held, self._waiting = held[: len(held) - self._lead * self._hop], []
-        return self._cut() if len(self._held) >= self._window else None
+    def total(self, received: int) -> int:
+        """How many frames lie within a stream that ends after that many samples."""
+        resampled = -(-received * RATE // self.rate)
+        return (self.offset + resampled) // self.hop + 1 if received else 0
 
-    def _cut(self) -> Array:
-        if self._resampler:
-            self._resample()
-        held = np.concatenate((self._held, *self._waiting))
-        count = (len(held) - self._window) // self._hop + 1
-        self._held, self._waiting = held[count * self._hop :], []
-        self.needed = self._inputs_for(self._window - len(self._held))
-        if count == 1:
-            return held[None, None, : self._window]
-        return sliding(held, count, self._window, self._hop)[:, None]
+    def samples_for(self, windows: int) -> int:
+        """The fewest samples that complete that many windows."""
+        resampled = (windows - 1) * self.hop + self.window - self.silence
+        return (resampled - 1) * self.rate // RATE + reach_of(self.rate) + 1 if resampled > 0 else 1
 
-    def _resample(self) -> None:
-        if self._resampler and self._waiting:
-            self._waiting = [self._resampler.push(np.concatenate(self._waiting))]
+
+@dataclass(eq=False)
+class Framer(Struct):
+    """One stream's next window, as far as it has come."""
+
+    resampler: Resampler
+    hop: int
+    window: Floats
+    filled: int  # the rest of the window is zeros; more than a window of them may lead the stream
+
+    def __init__(self, framing: Framing) -> None:
+        self.resampler, self.hop = Resampler(framing.rate), framing.hop
+        self.window, self.filled = np.zeros(framing.window, np.float32), framing.silence
+
+
+@compiled
+def fill(framer: Framer, samples: Doubles) -> int:
+    """Takes samples until the window is whole or they run out, and returns how many."""
+    taken, made = resample_into(framer.resampler, samples, framer.window[framer.filled :])
+    framer.filled += made
+    return taken
+
+
+@compiled
+def move_on(framer: Framer) -> None:
+    """Slides the window along by a hop. One that was not whole counts as ending in silence."""
+    window, hop = framer.window, framer.hop
+    copy(window[hop:], window)
+    for index in range(len(window) - hop, len(window)):
+        window[index] = 0
+    framer.filled = max(framer.filled, len(window)) - hop

@@ -1,20 +1,23 @@
 """Mel-frequency cepstral coefficients, equal to librosa's with `top_db=None`."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from stream_inv.arrays import Array, require
+from stream_inv.arrays.basics import Array, Doubles, FloatRows, Floats, Integers, copy, require
+from stream_inv.arrays.dense import Dense, apply
+from stream_inv.compiler import Struct, compiled, entry
+from stream_inv.frontend.framer import Framer, Framing, fill, move_on
 from stream_inv.frontend.resampler import RATE
+from stream_inv.frontend.spectrum import Spectrum, power_of
 
-_POWER_FLOOR = np.array(1e-10)
+_POWER_FLOOR = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
-class Mfcc:
-    """Turns windows of samples (frames, streams, window) into (frames, streams, coefficients)."""
-
+class Mfcc(Struct):
     hop: int  # samples
     taper: Array  # (window,)
     filter_bank: Array  # (window // 2 + 1, mels)
@@ -40,23 +43,65 @@ class Mfcc:
     def window(self) -> int:
         return len(self.taper)
 
-    def __call__(self, windows: Array) -> Array:
-        frames, streams, window = windows.shape
-        spectrum = np.empty((frames * streams, window // 2 + 1), complex)
-        power = np.abs(
-            np.fft.rfft(windows.reshape(-1, window) * self._taper_row, window, out=spectrum)
-        )
-        power *= power
-        bands = np.log(np.maximum(power.dot(self.filter_bank), _POWER_FLOOR))
-        return bands.dot(self._cosines).reshape(frames, streams, -1)
+    @property
+    def mels(self) -> int:
+        return self.filter_bank.shape[1]
+
+    def __call__(self, samples: Array) -> Array:
+        """(1 + n // hop, coefficients) of a whole recording of (n,) samples at 16 kHz."""
+        framing = Framing(RATE, self.window, self.hop)
+        cepstra = np.empty((framing.total(len(samples)), self.coefficients), np.float32)
+        _recording(self, Framer(framing), np.ascontiguousarray(samples, np.float64), cepstra)
+        return cepstra
 
     @cached_property
-    def _taper_row(self) -> Array:
-        return self.taper[None]  # NumPy is quicker when one frame's shapes match exactly
+    def spectrum(self) -> Spectrum:
+        return Spectrum(self.taper)
+
+    # The filter bank is nearly all zeros, so the rest are listed, band after band.
+    @cached_property
+    def weights(self) -> Floats:
+        return self.filter_bank.T[self.filter_bank.T != 0]
 
     @cached_property
-    def _cosines(self) -> Array:
+    def places(self) -> Integers:
+        return self.spectrum.places()[self.filter_bank.T.nonzero()[1]]
+
+    @cached_property
+    def band_ends(self) -> Integers:
+        return np.count_nonzero(self.filter_bank, axis=0).cumsum()
+
+    @cached_property
+    def log_bands(self) -> FloatRows:
+        return np.zeros((1, self.mels), np.float32)
+
+    @cached_property
+    def cosines(self) -> Dense:
         """The orthonormal DCT-II, with the step from natural logarithms to decibels."""
-        mels = self.filter_bank.shape[1]
-        basis = np.cos(np.outer(np.arange(mels) + 0.5, np.arange(self.coefficients)) * np.pi / mels)
-        return basis / np.linalg.norm(basis, axis=0) * 10 / np.log(10)
+        angles = np.outer(np.arange(self.mels) + 0.5, np.arange(self.coefficients)) * np.pi
+        basis = np.cos(angles / self.mels)
+        basis *= 10 / np.log(10) / np.linalg.norm(basis, axis=0)
+        return Dense(basis, np.zeros(self.coefficients))
+
+
+@compiled
+def next_cepstra(mfcc: Mfcc, framer: Framer, samples: Doubles, cepstra: Floats) -> int:
+    """Completes a window, with silence if the samples run out. Returns how many it took."""
+    taken = fill(framer, samples)
+    power, weights, places = power_of(mfcc.spectrum, framer.window), mfcc.weights, mfcc.places
+    log_bands, index = mfcc.log_bands, 0
+    for band in range(len(mfcc.band_ends)):
+        total = np.float32(0)
+        while index < mfcc.band_ends[band]:
+            total += weights[index] * power[places[index]]
+            index += 1
+        log_bands[0, band] = math.log(max(total, np.float32(_POWER_FLOOR)))
+    copy(apply(mfcc.cosines, log_bands, False)[0][: mfcc.coefficients], cepstra)
+    move_on(framer)
+    return taken
+
+
+@entry
+def _recording(mfcc: Mfcc, framer: Framer, samples: Doubles, cepstra: FloatRows) -> None:
+    for frame in range(len(cepstra)):
+        samples = samples[next_cepstra(mfcc, framer, samples, cepstra[frame]) :]

@@ -1,17 +1,20 @@
 """A streaming polyphase resampler to 16 kHz that looks 1 ms ahead."""
 
+from dataclasses import dataclass
 from functools import lru_cache
 from math import gcd
 from numbers import Real
 
 import numpy as np
 
-from stream_inv.arrays import Array, sliding
+from stream_inv.arrays.basics import Array, Doubles, FloatRows, Floats, Integers, copy, dot
+from stream_inv.compiler import Struct, compiled, entry
 from stream_inv.errors import InputError
 
 RATE = 16_000  # every model listens at this rate
 LOWEST_RATE, HIGHEST_RATE = 8_000, 192_000
 _MOST_PHASES = 640  # exact for every usual rate; others round to 1/1280 of a sample
+_INTAKE = 512  # samples taken in at a time
 
 
 def check_rate(rate: float) -> int:
@@ -24,55 +27,75 @@ def resampler_delay_ms(rate: int) -> float:
     return 0.0 if rate == RATE else 1.0
 
 
-class Resampler:
-    """Output n is the signal at the instant n / 16000 s, however the input is cut."""
+def reach_of(rate: int) -> int:
+    """How many samples the filter looks ahead."""
+    return 0 if rate == RATE else rate // 1000
+
+
+@dataclass(eq=False)
+class Resampler(Struct):
+    """One stream's state. Output n is the signal at n / 16000 s, however the input is cut."""
+
+    rate: int
+    kernels: FloatRows
+    held: Floats  # the next output's taps begin at `start`, and the input ends at `stop`
+    start: int
+    stop: int
+    phase: int  # the next output's instant, in 16,000ths of an input sample
 
     def __init__(self, rate: int) -> None:
-        self._up, self._down = RATE // gcd(rate, RATE), rate // gcd(rate, RATE)
-        self._reach = 0 if rate == RATE else rate // 1000
-        self._rate = rate
-        self._held = np.zeros(max(self._reach - 1, 0))  # from the next output's first tap onwards
-        self._received = self._produced = 0
-
-    def inputs_needed(self, outputs: int) -> int:
-        """How many more samples bring `outputs` more outputs."""
-        if outputs <= 0:
-            return 0
-        last = (self._produced + outputs - 1) * self._down // self._up
-        return last + self._reach + 1 - self._received
+        self.rate, self.start, self.phase = rate, 0, 0
+        self.kernels = np.zeros((0, 0), np.float32) if rate == RATE else _kernels(rate)
+        self.held = np.zeros(self.kernels.shape[1] + _INTAKE, np.float32)
+        self.stop = max(reach_of(rate) - 1, 0)
 
     def push(self, samples: Array) -> Array:
-        if not self._reach:
+        """The (n,) outputs that these (m,) samples complete."""
+        if self.rate == RATE:
             return samples
-        up, down, first = self._up, self._down, self._produced
-        self._received += len(samples)
-        held = np.concatenate((self._held, samples))
-        count = max(0, -((self._reach - self._received) * up // down) - first)
-        self._produced += count
-        self._held = held[self._produced * down // up - first * down // up :]
-        if not count:
-            return held[:0]
-        if up <= 2 or (up <= _MOST_PHASES and count > 4 * up):
-            return self._by_periods(held, first, count)
-        base, phase = np.divmod(np.arange(count) * down + first * down % up, up)
-        kernels = _kernels(self._rate)
-        taps = sliding(held, len(held) - 2 * self._reach + 1, 2 * self._reach, 1)
-        return np.vecdot(taps[base], kernels[(phase * (len(kernels) - 1) + up // 2) // up])
+        out, made = np.empty(len(samples) * RATE // self.rate + 2, np.float32), np.zeros(1, "i8")
+        _push(self, np.ascontiguousarray(samples, np.float64), out, made)
+        return out[: made[0]].astype(np.float64)
 
     def flush(self) -> Array:
         """The outputs still owed, as if silence followed."""
-        return self.push(np.zeros(self._reach))
+        return self.push(np.zeros(reach_of(self.rate)))
 
-    def _by_periods(self, held: Array, first: int, count: int) -> Array:
-        """The same sums as one matrix product over whole periods of the phase pattern."""
-        matrix = _period_matrix(self._rate)
-        span, period = matrix.shape
-        step, skipped = period * self._down // self._up, first % period
-        periods = -(-(skipped + count) // period)
-        padded = np.zeros(periods * step + span)
-        start = skipped * self._down // self._up
-        padded[start : start + len(held)] = held
-        return sliding(padded, periods, span, step).dot(matrix).ravel()[skipped : skipped + count]
+
+def resample(samples: Array, rate: int) -> Array:
+    """A whole recording at 16 kHz, through the same filter that runs live."""
+    resampler = Resampler(check_rate(rate))
+    blocks = [resampler.push(samples[at : at + 32_768]) for at in range(0, len(samples), 32_768)]
+    return np.concatenate([*blocks, resampler.flush()])
+
+
+@compiled
+def resample_into(resampler: Resampler, samples: Doubles, out: Floats) -> tuple[int, int]:
+    """Fills `out` as far as the samples go. Returns how many it took, and how many it made."""
+    rate, kernels, held = resampler.rate, resampler.kernels, resampler.held
+    if rate == RATE:
+        count = len(samples[: len(out)])
+        copy(samples[:count], out)
+        return count, count
+    start, stop, phase, taken, made = resampler.start, resampler.stop, resampler.phase, 0, 0
+    while made < len(out):
+        if start + kernels.shape[1] <= stop:
+            out[made] = dot(kernels[(phase * (len(kernels) - 1) + RATE // 2) // RATE], held[start:])
+            start, phase, made = start + (phase + rate) // RATE, (phase + rate) % RATE, made + 1
+        elif taken < len(samples):
+            new = samples[taken : taken + _INTAKE]
+            copy(held[start:stop], held)
+            copy(new, held[stop - start :])
+            start, stop, taken = 0, stop - start + len(new), taken + len(new)
+        else:
+            break
+    resampler.start, resampler.stop, resampler.phase = start, stop, phase
+    return taken, made
+
+
+@entry
+def _push(resampler: Resampler, samples: Doubles, out: Floats, made: Integers) -> None:
+    made[0] = resample_into(resampler, samples, out)[1]
 
 
 @lru_cache(maxsize=16)
@@ -81,25 +104,7 @@ def _kernels(rate: int) -> Array:
     reach, phases = rate // 1000, min(RATE // gcd(rate, RATE), _MOST_PHASES)
     offsets = np.arange(1 - reach, reach + 1) - np.linspace(0, 1, phases + 1)[:, None]
     cutoff = min(rate, RATE) / 2 - 400
-    taper = np.i0(7 * np.sqrt(1 - (offsets / reach) ** 2))
+    grid = np.linspace(-1, 1, 2001)  # the Bessel function is slow, and a server waits for this
+    taper = np.interp(offsets / reach, grid, np.i0(7 * np.sqrt(1 - grid**2)))
     kernels = np.sinc(2 * cutoff / rate * offsets) * taper
-    return kernels / kernels.sum(axis=1, keepdims=True)
-
-
-@lru_cache(maxsize=16)
-def _period_matrix(rate: int) -> Array:
-    kernels = _kernels(rate)
-    phases, taps = len(kernels) - 1, kernels.shape[1]
-    period = phases * -(-16 // phases)
-    matrix = np.zeros(((period - 1) * rate // RATE + taps, period))
-    for output in range(period):
-        base, remainder = divmod(output * rate, RATE)
-        matrix[base : base + taps, output] = kernels[remainder * phases // RATE]
-    return matrix
-
-
-def resample(samples: Array, rate: int) -> Array:
-    """A whole recording at 16 kHz, through the same filter that runs live."""
-    resampler = Resampler(check_rate(rate))
-    blocks = [resampler.push(samples[at : at + 32_768]) for at in range(0, len(samples), 32_768)]
-    return np.concatenate([*blocks, resampler.flush()])
+    return (kernels / kernels.sum(axis=1, keepdims=True)).astype(np.float32)

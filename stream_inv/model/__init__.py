@@ -1,1 +1,1 @@
-"""What a model holds, how it is stored, and the pipeline that runs it."""
+"""A model's fitted parameters, and their file."""

@@ -1,1 +1,1 @@
-"""Fitting models to a corpus, and scoring them."""
+"""Fitting models to a corpus."""

@@ -1,8 +1,12 @@
-"""Trains the adapter's members: a small network for each inner fold, and one ridge regression."""
+"""Trains the adapter's networks: a small one for each inner fold, and one ridge regression."""
+
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from stream_inv.arrays import Affine, Array, known_rows
+from stream_inv.arrays.dense import Dense
 from stream_inv.errors import InputError
 from stream_inv.estimators.network import Network, fit_network
 from stream_inv.progress import progress
@@ -15,50 +19,50 @@ _RIDGE = 1_000  # in frames, so that it matters less as the corpus grows
 _BLOCK = 10_000  # frames
 
 
-def fit_ensemble(inputs: Array, targets: Array, fold: Array) -> tuple[list[Network], Array]:
-    """The members, and what their mean would give for each frame had they not seen its fold."""
+@dataclass(frozen=True)
+class Ensemble:
+    networks: list[Network]  # network n never saw fold n; the last is the ridge, which saw all
+    ridges: list[Network]  # nor did ridge n
+
+    def unseen(self, inputs: Array, fold: Array) -> Array:
+        """What the networks' mean would give for each frame had none of them seen its fold."""
+        outputs = np.empty((len(inputs), self.networks[0].shape[1]), np.float32)
+        for each in np.unique(fold):
+            rows = inputs[fold == each]
+            curved, straight = self.networks[each](rows), self.ridges[each](rows)
+            outputs[fold == each] = (INNER_FOLDS * curved + straight) / (INNER_FOLDS + 1)
+        return outputs
+
+    def after(self, before: Affine) -> "Ensemble":
+        networks, ridges = (
+            [n.after(before) for n in each] for each in (self.networks, self.ridges)
+        )
+        return Ensemble(networks, ridges)
+
+
+def fit_ensemble(inputs: Array, targets: Array, fold: Array, stride: int) -> Ensemble:
+    """From standardised (frames, dims) of both, which are one in `stride` of a corpus's frames."""
     known = known_rows(targets)
     if len(np.unique(fold[known])) < INNER_FOLDS:
         raise InputError("the sensors have too few unbroken stretches to train on")
-    steps = int(known.sum() / 160) + LEAST_STEPS
+    steps = int(known.sum() * stride / 160) + LEAST_STEPS
+    fitter = partial(fit_network, steps=steps, decay=min(3000 / steps, 4), clip=1)
 
     def fit(left_out: int, noise: float) -> Network:
-        rows, decay = np.flatnonzero(known & (fold != left_out)), min(3000 / steps, 4)
-        return fit_network(
-            inputs,
-            targets,
-            rows,
-            _HIDDEN,
-            steps=steps,
-            decay=decay,
-            noise=noise,
-            clip=1,
-            seed=left_out,
-        )
+        rows = np.flatnonzero(known & (fold != left_out))
+        return fitter(inputs, targets, rows, _HIDDEN, noise=noise, seed=left_out)
 
-    def apply(network: Network, chosen: Array) -> Array:
-        return np.concatenate(
-            [network(inputs[rows].astype(np.float32)) for rows in _blocks(chosen)]
-        )
+    def error(network: Network) -> float:
+        blocks = _blocks(known & (fold == 0))
+        return sum(float(np.sum((network(inputs[rows]) - targets[rows]) ** 2)) for rows in blocks)
 
     trials = {noise: fit(0, noise) for noise in progress(_INPUT_NOISES, "choosing")}
-    first = known & (fold == 0)
-    noise = min(
-        trials, key=lambda n: float(np.mean((apply(trials[n], first) - targets[first]) ** 2))
-    )
-    networks = [
-        trials[noise],
-        *(fit(f, noise) for f in progress(range(1, INNER_FOLDS), "networks")),
-    ]
-
+    noise = min(trials, key=lambda noise: error(trials[noise]))
+    others = [fit(each, noise) for each in progress(range(1, INNER_FOLDS), "networks")]
     moments = [_moments(inputs, targets, known & (fold == each)) for each in range(INNER_FOLDS)]
-    total, unseen = np.sum(moments, axis=0), np.empty_like(targets)
-    for each, network in enumerate(networks):
-        curved, straight = (
-            apply(m, fold == each) for m in (network, _ridge(total - moments[each]))
-        )
-        unseen[fold == each] = (INNER_FOLDS * curved + straight) / (INNER_FOLDS + 1)
-    return [*networks, _ridge(total)], unseen
+    total = np.sum(moments, axis=0)
+    ridges = [_ridge(total - own) for own in moments]
+    return Ensemble([trials[noise], *others, _ridge(total)], ridges)
 
 
 def _blocks(chosen: Array) -> list[Array]:
@@ -78,4 +82,4 @@ def _ridge(moments: Array) -> Network:
     gram, cross = np.split(moments, [len(moments)], axis=1)
     penalty = np.diag([0, *[_RIDGE] * (len(gram) - 1)])
     solution = np.linalg.solve(gram + penalty, cross).astype(np.float32)
-    return Network((Affine(solution[1:], solution[0]),))
+    return Network((Dense(solution[1:], solution[0]),))

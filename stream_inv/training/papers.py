@@ -6,9 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from stream_inv.arrays import Affine, Array, known_rows
+from stream_inv.arrays.dense import Dense
 from stream_inv.corpus.utterance import Corpus
 from stream_inv.estimators.linear_system import fit_linear_system
-from stream_inv.frontend.deltas import REACH, with_deltas
+from stream_inv.frontend.deltas import REACH
+from stream_inv.frontend.features import Features
 from stream_inv.frontend.mfcc import Mfcc
 from stream_inv.model.parameters import Model, Readout
 from stream_inv.training.alignment import align, join, rest_and_deviation
@@ -16,47 +18,49 @@ from stream_inv.training.recipe import Recipe
 from stream_inv.training.tuning import Tuner
 
 _ALPHAS = (0.1, 0.2, 0.3, 0.5)
+_OUTPUTS = {"speech": 1}
 
 
 def train_linear_system(corpus: Corpus, groups: Sequence[str], recipe: Recipe) -> Model:
     mfcc = Mfcc.design(window_ms=36, hop_ms=recipe.hop_ms or 18, coefficients=13)
-    recordings = align(corpus.utterances, groups, mfcc)
+    recordings = list(align(corpus.utterances, groups, mfcc))
     whole, alpha = join(recordings), recipe.alpha
     if recipe.name == "glds-map" and alpha is None:
         alpha = Tuner(whole, [None]).best_alpha(_ALPHAS)
     system = fit_linear_system(whole.position, whole.features, alpha)
-    unchanged = Affine(np.eye(13), np.zeros(13))
-    readouts = (Readout(0, unchanged, _speech_by_level(whole.features), system, None, {}),)
-    posture = rest_and_deviation(recordings)
-    return Model(recipe.name, corpus.channels, *posture, mfcc, readouts, "kalman")
+    head = _head(Affine(np.eye(13), np.zeros(13)), whole.features)
+    readouts, posture = (Readout(0, head, system, None, {}),), rest_and_deviation(recordings)
+    return Model(recipe.name, corpus.channels, *posture, mfcc, readouts, _OUTPUTS, "kalman")
 
 
 def train_local_regression(corpus: Corpus, groups: Sequence[str], recipe: Recipe) -> Model:
     mfcc = Mfcc.design(window_ms=25, hop_ms=recipe.hop_ms or 10, coefficients=14)
-    recordings = align(corpus.utterances, groups, mfcc)
+    recordings = list(align(corpus.utterances, groups, mfcc))
+    deltas, ending = Features(mfcc.coefficients, deltas=True), ((0, REACH), (0, 0))
     whole = join(
-        [replace(aligned, features=_with_deltas(aligned.features)) for aligned in recordings]
+        [
+            replace(r, features=deltas(np.pad(r.features, ending, "edge"))[REACH:])
+            for r in recordings
+        ]
     )
     used = whole.features[known_rows(whole.position)]
-    scale = 1 / (used.std(axis=0) + 1e-9)
-    standardise = Affine(np.diag(scale), -used.mean(axis=0) * scale)
+    scale = 1 / (used.std(axis=0, dtype=float) + 1e-9)
+    standardise = Affine(np.diag(scale), -used.mean(axis=0, dtype=float) * scale)
     tuner = Tuner(replace(whole, features=standardise(whole.features)), [None])
     neighbours, estimates = tuner.neighbours(
         recipe.neighbours or 20, recipe.regression or "weighted", learn_k=recipe.neighbours is None
     )
-    speech, errors = _speech_by_level(whole.features), {"knn": tuner.std(estimates)}
-    readouts = (Readout(REACH, standardise, speech, None, neighbours, errors),)
+    head, errors = _head(standardise, whole.features), {"knn": tuner.std(estimates)}
+    readouts = (Readout(REACH, head, None, neighbours, errors),)
     posture = rest_and_deviation(recordings)
-    return Model(recipe.name, corpus.channels, *posture, mfcc, readouts, "knn", deltas=True)
+    return Model(
+        recipe.name, corpus.channels, *posture, mfcc, readouts, _OUTPUTS, "knn", deltas=True
+    )
 
 
-def _with_deltas(cepstra: Array) -> Array:
-    padded = np.pad(cepstra, ((0, REACH), (0, 0)), mode="edge")
-    return with_deltas(padded[:, None], [])[0][REACH:, 0]
-
-
-def _speech_by_level(features: Array) -> Affine:
+def _head(observation: Affine, features: Array) -> Dense:
     """Speech is whatever lies a quarter of the way from the corpus's quiet to its loud frames."""
     quiet, loud = np.quantile(features[:, 0], [0.03, 0.97])
     slope, threshold = 20 / (loud - quiet + 1e-9), 0.75 * quiet + 0.25 * loud
-    return Affine(slope * np.eye(features.shape[1], 1), np.array([-slope * threshold]))
+    speech = Affine(slope * np.eye(features.shape[1], 1), np.array([-slope * threshold]))
+    return Dense.of(observation.beside(speech))

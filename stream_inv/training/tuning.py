@@ -9,18 +9,18 @@ from stream_inv.arrays import Affine, Array, known_rows
 from stream_inv.estimators.gains import Gains
 from stream_inv.estimators.linear_system import LinearSystem, fit_linear_system
 from stream_inv.estimators.mlpg import trajectory_system, with_dynamics
-from stream_inv.estimators.neighbours import Neighbours, gaussian_weights
+from stream_inv.estimators.neighbours import Neighbours, gaussian_weight
 from stream_inv.estimators.network import Network, fit_network
 from stream_inv.estimators.search import find_cells, tuned_search
 from stream_inv.estimators.smoother import Smoother
 from stream_inv.training.alignment import INNER_FOLDS, Aligned
 
 NORMAL_90 = 1.645  # standard deviations either side that hold 90% of a normal distribution
-_RUN = 400  # held-out frames are smoothed in parallel runs of about this length
+_RUN = 400  # held-out frames are smoothed in runs of about this length
 
 
 class Tuner:
-    """Holds out one inner fold of a aligned. A fit also returns its estimates for those frames."""
+    """Holds out one inner fold. A fit also returns its estimates for those frames."""
 
     def __init__(
         self, aligned: Aligned, lags: Sequence[int | None], most_held_out: int = 20_000
@@ -72,7 +72,7 @@ class Tuner:
         fitting = self._fitting[stored]
         queries = self._aligned.features[self._runs.ravel()].astype(np.float32)
         k, cells = min(k, int(fitting.sum())), find_cells(keys)
-        search, probes = tuned_search(keys[fitting], cells, queries, k)
+        search = tuned_search(keys[fitting], cells, queries, k)
         distances, found = search(queries, k)
         found = np.flatnonzero(fitting)[found]
 
@@ -81,12 +81,13 @@ class Tuner:
         misses = (values[found[scored], :channels] - truth[:, None, :channels]) / self._deviation
         width, counts = _choose_width(distances[scored], misses), None
         if learn_k and k > 1:
-            weights = gaussian_weights(
-                distances[scored], np.inf if regression == "average" else width
+            near = distances[scored]
+            weights = gaussian_weight(
+                near, near[:, :1], np.inf if regression == "average" else width
             )
             counts = _fit_count_network(queries[scored], weights, misses)
         model = Neighbours(
-            keys, values, cells, probes, k, regression, width, counts, np.ones(3 * channels)
+            keys, values, cells, search.probes, k, regression, width, counts, np.ones(3 * channels)
         )
 
         estimates = model.estimate(queries, distances, found)
@@ -112,8 +113,7 @@ class Tuner:
         gains, paths = Gains(system), []
         for lag in self._lags:
             smoother = Smoother(gains, gains.horizon if lag is None else lag, len(self._deviation))
-            early, _, memory = smoother.advance(observed, None, 0)
-            paths.append(np.concatenate([early, smoother.finish(memory, len(observed))[0]]))
+            paths.append(np.stack([smoother(run)[0] for run in observed.swapaxes(0, 1)], axis=1))
         return np.array(paths)[:, self._scored]
 
 
@@ -126,7 +126,7 @@ def _choose_width(distances: Array, misses: Array) -> float:
     """`misses` is (queries, k, channels): how far each neighbour's position is from the truth."""
 
     def error(width: float) -> float:
-        weights = gaussian_weights(distances, width)[:, None]
+        weights = gaussian_weight(distances, distances[:, :1], width)[:, None]
         return float(np.mean((weights @ misses / weights.sum(axis=2, keepdims=True)) ** 2))
 
     reach = float(np.sqrt(np.median(distances[:, -1]))) + 1e-6

@@ -16,7 +16,6 @@ from stream_inv.corpus.folder import read_corpus
 from stream_inv.estimators.mlpg import WINDOWS
 from stream_inv.estimators.search import recall
 from stream_inv.evaluation.folds import train
-from stream_inv.training.alignment import cepstra_of
 from stream_inv.training.recipe import Recipe
 
 from .timing import call_times, chunks_of, race, table
@@ -103,8 +102,7 @@ def peers(material):
 
     local = train(corpus, Recipe("local-regression"))
     readout, stored = local.readouts[0], local.readouts[0].neighbours
-    features = local.features(cepstra_of(audio, local.mfcc)[:, None], [])[0]
-    queries = readout.observation(features)[:, 0].astype(np.float32)
+    queries = readout.head.affine()(local.features(local.mfcc(audio)))[:, : readout.observed].copy()
     _, exact = stored.search(exact=True)(queries, 20)
     graph = faiss.IndexHNSWFlat(queries.shape[1], 32)
     graph.add(stored.keys)
