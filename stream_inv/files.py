@@ -67,7 +67,7 @@ def real_path(path: Path) -> Path:
 
 def open_private(path: Path) -> FileIO:
     """A new file that only its owner can read."""
-    return FileIO(path, "x", opener=lambda name, flags: os.open(name, flags, 0o600))
+    return FileIO(path, "x+", opener=lambda name, flags: os.open(name, flags, 0o600))
 
 
 class Target:
@@ -79,7 +79,7 @@ class Target:
 
     def create(self, partial: Path) -> FileIO:
         """A new file that has, before it holds anything, the permissions of the one to go."""
-        file = open_private(partial) if self._version else FileIO(partial, "x")
+        file = open_private(partial) if self._version else FileIO(partial, "x+")
         if self._version and os.name == "posix":  # on Windows they come from the folder
             for owner in (True, False):  # only root may give a file away, but a group can be kept
                 with suppress(OSError):

@@ -19,6 +19,7 @@ from stream_inv.sinks.formats import FORMATS, is_result
 from stream_inv.sinks.protocol import Movement
 
 from .conftest import posix_only, read_csv, refusal, run
+from .test_download import mirror  # noqa: F401
 
 MEASURED = "time,jaw_x,jaw_y\n0.000000,1.2500,-3.5000\n"
 
@@ -108,6 +109,17 @@ def test_force_replaces_it_and_then_none_is_needed(short_clip, corpus_folder, tm
         run(command, *arguments, *force)
         assert path.stat().st_size > 1000 and path.stat().st_mode == mode
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_forced_download_leaves_the_folders_other_files(mirror, tmp_path):  # noqa: F811
+    publish, command = mirror
+    publish({"a.lab": b"new"})
+    (folder := command[-1]).mkdir(parents=True)
+    for name in ("a.lab", "notes.txt"):
+        (folder / name).write_text("mine")
+    run(*command, "--force")
+    found = {path.name: path.read_text()[:4] for path in folder.iterdir()}
+    assert found == {"a.lab": "new", "notes.txt": "mine", "LICENCE.txt": "For "}
 
 
 @pytest.mark.parametrize("mode", [0o600, 0o664, 0o444])

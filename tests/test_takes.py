@@ -3,6 +3,7 @@
 import errno
 import os
 import re
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -188,6 +189,16 @@ def test_a_take_that_cannot_have_its_name_keeps_another(tmp_path, monkeypatch, k
     assert kept.name.startswith("take.") and kept.suffix == path.suffix and frames_in(kept) == 30
     assert set(tmp_path.iterdir()) - {path} == {kept}
     assert obstacle != "another take" or frames_in(path) == 10
+
+
+@posix_only
+@every_format
+def test_a_take_outlives_its_folder(tmp_path, kind):
+    record(take := new_take(path := tmp_path / "gone" / f"take.{kind}"), 0, 20)
+    shutil.rmtree(path.parent)
+    record(take, 20, 40)
+    take.close()
+    assert list(path.parent.iterdir()) == [path] and frames_in(path) == 40
 
 
 def test_force_replaces_a_file_only_with_a_finished_take(listening, publisher, tmp_path):

@@ -15,6 +15,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # Idle BLAS workers spin, and would take a whole core between frames. NumPy is not loaded yet.
     for library in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM"):
         os.environ.setdefault(f"{library}_THREADS", "1")
+    for name in ("stdout", "stderr"):  # pythonw has neither
+        setattr(sys, name, getattr(sys, name) or open(os.devnull, "w"))
     handle_signals(_exit_now)
     try:
         arguments = sys.argv[1:] if arguments is None else arguments
@@ -40,4 +42,4 @@ def _exit_now(number: int, _: object) -> None:
 
 def _discard_output() -> None:
     """Python flushes it on the way out, which fails on a closed pipe and hangs on a full one."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stream_inv.animation.shapes import Blendshapes
-from stream_inv.audio.files import AudioFile, sound_files
+from stream_inv.audio.files import STANDARD_INPUT, AudioFile, sound_files
 from stream_inv.drivers.pool import Died, run_in_processes
 from stream_inv.engine.inverter import Inverter
 from stream_inv.errors import InputError
-from stream_inv.files import check_outputs, remove_partial_files, replacing, visible_files
+from stream_inv.files import check_outputs, is_pipe, remove_partial_files, replacing, visible_files
 from stream_inv.progress import progress, progress_bar
 from stream_inv.sinks.columns import Columns
 from stream_inv.sinks.fanout import Fanout
@@ -102,7 +102,9 @@ def plan(inputs: Sequence[Path], target: str, chosen: str | None) -> list[Job]:
 
 def run_jobs(worker: Worker, jobs: Sequence[Job], processes: int) -> Iterator[str]:
     """Yields the reason for each job that fails, and goes on with the rest."""
-    size = sum(job.audio.stat().st_size for job in jobs if os.path.exists(job.audio))
+    size = sum(os.path.getsize(job.audio) for job in jobs if os.path.isfile(job.audio))
+    if any(job.audio == STANDARD_INPUT or is_pipe(job.audio) for job in jobs):
+        processes = 1  # no other process has our pipes
     processes = min(processes, len(jobs), size // _BYTES_FOR_A_WORKER)
     if processes <= 1:
         results = (worker(job, show_progress=len(jobs) == 1) for job in jobs)

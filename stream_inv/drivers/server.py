@@ -111,12 +111,14 @@ class Server:
             seconds = segment.seconds
             if served[segment.client] >= _CLIENT_S or seconds > _PROMPT_S and not bulk:
                 continue
+            fresh = not stream.run
             if not stream.run:
                 if opening <= 0:
                     continue
                 began, inverter = time.perf_counter(), self._make_inverter(segment.rate)
                 stream.run = inverter, self._open_sinks(stream.name, inverter)
                 opening -= time.perf_counter() - began
+            if fresh or segment.ends or segment.lost:  # each starts the engine anew
                 served[segment.client] = _CLIENT_S
             if seconds > _PROMPT_S:
                 bulk, seconds = bulk - 1, min(seconds, _BULK_S)

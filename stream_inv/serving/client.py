@@ -50,6 +50,8 @@ class Client:
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        if self._connection.socket.closed:
+            return
         try:
             if not failure:
                 self.end()

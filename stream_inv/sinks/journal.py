@@ -1,16 +1,17 @@
 """A table that can be read at every moment of its writing: CSV, or a NumPy record array."""
 
-import shutil
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from io import BytesIO, FileIO
 from pathlib import Path
-from typing import IO
 
 from stream_inv.sinks.binary_tables import npy_header, read_rows
 from stream_inv.sinks.columns import Columns
 from stream_inv.sinks.csv_table import CsvTable
 from stream_inv.sinks.protocol import Movement
+
+_PART = 2**20
 
 
 class Journal:
@@ -42,27 +43,38 @@ class Journal:
 
     def resume(self, other: "Journal") -> None:
         """Begin with all that `other` holds."""
-        with self.path.open("r+b") as file:
-            other.copy_to(file)
-        self._size, self.rows = other._size, other.rows
+        for part in other.content():
+            self._write_at(self._size, part)
+            self._size += len(part)
+        self.rows = other.rows
 
-    def copy_to(self, file: IO[bytes]) -> None:
-        with self.path.open("rb") as source:
-            shutil.copyfileobj(source, file)
+    def is_in_place(self) -> bool:
+        """It may have been deleted or renamed, and its name given to another."""
+        try:
+            return os.path.samestat(self.path.stat(), os.fstat(self._file.fileno()))
+        except OSError:
+            return False
+
+    def content(self) -> Iterator[bytes]:
+        self._file.seek(0)
+        for start in range(0, self._size, _PART):
+            yield self._file.read(min(_PART, self._size - start))
 
     def replay(self) -> Iterator[Movement]:
         """What a NumPy journal holds."""
-        with self.path.open("rb") as file:
-            file.seek(len(self._header))
-            yield from map(self._columns.movement, read_rows(file, len(self._columns.names)))
+        self._file.seek(len(self._header))
+        return map(self._columns.movement, read_rows(self._file, len(self._columns.names)))
 
     def close(self) -> None:
-        self._file.close()
+        with suppress(OSError):  # each write has been answered already
+            self._file.close()
 
     def remove(self) -> None:
-        with suppress(OSError):
-            self.close()
-            self.path.unlink()
+        ours = self.is_in_place()
+        self.close()
+        if ours:
+            with suppress(OSError):
+                self.path.unlink()
 
     def _write_at(self, offset: int, data: bytes) -> None:
         self._file.seek(offset)

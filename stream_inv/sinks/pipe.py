@@ -5,6 +5,7 @@ import io
 import os
 import queue
 import threading
+import time
 from collections.abc import Callable
 from typing import IO, Any, TextIO
 
@@ -60,7 +61,8 @@ class PipeWriter(io.RawIOBase):
                 while start < len(item) and not self._error:
                     file = file or open_file()  # opening a named pipe waits for its reader
                     end = item.rfind(b"\n", start, start + _PIECE) + 1 or start + _PIECE
-                    size = file.write(item[start:end])
+                    if not (size := file.write(item[start:end]) or 0):
+                        time.sleep(0.01)  # a pipe that was handed to us as non-blocking is full
                     start, self._written = start + size, self._written + size
             except OSError as error:
                 self._error = error

@@ -26,52 +26,51 @@ class Take:
     ) -> None:
         self._target, self._kind, self._columns, self._notice = target, kind, columns, notice
         self.needs_shapes, self._journal_kind = columns.shapes, "csv" if kind == "csv" else "npy"
-        self._journals: list[Journal] = []  # the last is the one in use
-        self._moved = False
+        self._journal: Journal | None = None
+        self._outgrown: Journal | None = None  # the one beside the target, after a move
+        self._moved = self._failed = False
 
     def write(self, movement: Movement) -> None:
         try:
-            if not self._journals:
-                self._journals.append(self._journal(self._create_beside(self._journal_kind)))
-            self._journals[-1].write(movement)
+            self._journal = self._journal or self._open(self._create_beside(self._journal_kind))
+            self._journal.write(movement)
         except OSError as error:
-            if self._moved or not self._move(movement):
+            if self._moved or not (path := self._move(movement)):
                 raise self._failure(error) from None
-            self._notice(
-                f"cannot write beside {self._target.path}: {error.strerror}; "
-                f"the recording goes on in {self._journals[-1].path}"
-            )
+            reason = f"cannot write beside {self._target.path}: {error.strerror}"
+            self._notice(f"{reason}; the recording goes on in {path}")
 
     def close(self) -> None:
-        if not self._journals:
+        if self._journal and not self._failed and not self._journal.is_in_place():
+            self._move()  # it can still be read, since it is open
+        if self._failed or not (journal := self._journal):
             return
-        journal = self._journals[-1]
         whole = journal.path
         try:
-            journal.close()
             if self._moved or self._kind != self._journal_kind:
                 whole = self._convert(journal)
-                for each in self._journals:
+                for each in filter(None, (journal, self._outgrown)):
                     each.remove()
+            journal.close()
             self._target.commit(whole)
         except OSError as error:
             raise self._failure(error, whole) from None
 
-    def _move(self, movement: Movement) -> bool:
-        name = f"stream-inv-take-{secrets.token_hex(4)}.{self._journal_kind}"
-        refuge = None
+    def _move(self, movement: Movement | None = None) -> Path | None:
+        """To the temporary folder, if it can take all so far and `movement` too."""
+        name, spare = f"stream-inv-take-{secrets.token_hex(4)}.{self._journal_kind}", None
         try:
-            refuge = self._journal(open_private(Path(tempfile.gettempdir(), name)))
-            if self._journals:
-                refuge.resume(self._journals[0])
-            refuge.write(movement)
+            spare = self._open(open_private(Path(tempfile.gettempdir(), name)))
+            if self._journal:
+                spare.resume(self._journal)
+            if movement:
+                spare.write(movement)
         except OSError:
-            if refuge:
-                refuge.remove()
-            return False
-        self._journals.append(refuge)
-        self._moved = True
-        return True
+            if spare:
+                spare.remove()
+            return None
+        self._outgrown, self._journal, self._moved = self._journal, spare, True
+        return spare.path
 
     def _convert(self, journal: Journal) -> Path:
         """The whole take in its own format, beside the target and safely on the disk."""
@@ -80,7 +79,7 @@ class Take:
         try:
             with replacing(path) as file:
                 if self._kind == self._journal_kind:
-                    journal.copy_to(file)
+                    file.writelines(journal.content())
                 else:
                     table = FORMATS[self._kind].open(file, self._columns, False)
                     for movement in journal.replay():
@@ -93,12 +92,13 @@ class Take:
             raise
         return path
 
-    def _journal(self, file: FileIO) -> Journal:
+    def _open(self, file: FileIO) -> Journal:
         return Journal(file, self._journal_kind, self._columns)
 
     def _create_beside(self, ending: str) -> FileIO:
         """Under a name that no other take has, finished or not."""
         path, number = self._target.path, 1
+        path.parent.mkdir(parents=True, exist_ok=True)
         while True:
             label = "partial" if number == 1 else f"partial-{number}"
             try:
@@ -108,13 +108,11 @@ class Take:
 
     def _failure(self, error: OSError, kept: Path | None = None) -> InputError:
         """The take ends here, where it lies."""
-        journals, self._journals = self._journals, []
-        rows = journals[-1].rows if journals else 0
-        for journal in journals:
-            if journal is journals[-1] and rows:
-                kept = kept or journal.path
+        self._failed, where = True, "no frame was recorded"
+        for journal in filter(None, (self._outgrown, self._journal)):
+            if journal.rows:
                 journal.close()
-            elif not journal.rows:
+                where = f"the {journal.rows} frames received are in {kept or journal.path}"
+            else:
                 journal.remove()
-        where = f"the {rows} frames received are in {kept}" if rows else "no frame was recorded"
         return InputError(f"cannot write {self._target.path}: {error.strerror}; {where}")
