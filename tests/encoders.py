@@ -5,6 +5,7 @@ import os
 import struct
 import threading
 from contextlib import contextmanager, suppress
+from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -47,10 +48,11 @@ def encoded(speech, kind):
     return file.getvalue()
 
 
-def through_ffmpeg(stretches, rate, form, codec, options, picture_s=0):
+def through_ffmpeg(stretches, rate, form, codec, options, picture_s=0, streamed=False):
     """`stretches` of audio, each with the second at which it starts, and perhaps a picture."""
     file = io.BytesIO()
-    with av.open(file, "w", form, options=options) as container:
+    output = SimpleNamespace(write=file.write) if streamed else file  # which cannot seek
+    with av.open(output, "w", form, options=options) as container:
         sound = container.add_stream(codec, rate, layout="mono")
         sound.codec_context.bit_rate = 64_000
         if picture_s:

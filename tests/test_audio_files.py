@@ -1,3 +1,5 @@
+import subprocess
+
 import numpy as np
 import pytest
 import soundfile
@@ -8,6 +10,7 @@ from stream_inv.audio.files import read_audio
 from stream_inv.corpus.formats.est import read_est
 
 from .conftest import attempt, mean_r, posix_only, read_csv, refusal, run, wait_until
+from .encoders import encoded
 
 
 @pytest.mark.parametrize("channel", [0, 1])
@@ -86,6 +89,21 @@ def test_no_output_replaces_an_input_a_measurement_or_another_output(
     assert (tmp_path / "audio.csv").read_bytes() == short_clip.read_bytes()
     for _ in range(2):  # its own earlier output may be replaced
         run("invert", tmp_path / "one.wav", "-o", tmp_path / "one.csv")
+
+
+def test_invert_takes_a_wav_for_each_sentence_from_a_pipe(short_clip, tmp_path):
+    content = short_clip.read_bytes()
+    run("invert", "-", "-o", tmp_path / "out.csv", input=content * 3, text=False)
+    assert len(read_csv(tmp_path / "out.csv")) == 1 + 3 * 20_000 // 160
+
+
+@posix_only
+def test_a_signal_ends_the_wait_for_a_pipe_and_leaves_no_shorter_result(start, speech, tmp_path):
+    process = start("invert", "-", "-o", tmp_path / "out.csv", stdin=subprocess.PIPE)
+    process.stdin.write(encoded(np.tile(speech, 4), "flac")[:-9_000])
+    process.stdin.flush()
+    process.terminate()
+    assert process.wait(10) == 143 and not process.stderr.read() and not list(tmp_path.iterdir())
 
 
 @posix_only

@@ -92,6 +92,31 @@ def test_what_follows_a_wavs_samples_is_not_heard(read, talk, after):
     assert len(read((wav(talk[:999], subtype="PCM_U8") + after) * 2)) == 2 * 999
 
 
+@pytest.mark.parametrize(
+    ("form", "codec"),
+    [(form, "pcm_s16le") for form in ("wav", "w64", "caf", "avi", "matroska")]
+    + [("aiff", "pcm_s16be"), ("au", "pcm_s16be"), ("flac", "flac")],
+)
+def test_what_ffmpeg_writes_to_a_pipe_is_exact(read, talk, form, codec):
+    content = through_ffmpeg([(0, talk)], 16_000, form, codec, {}, streamed=True)
+    assert np.array_equal(read(content * 2), np.tile(talk, 2))
+
+
+def test_a_big_endian_wav_and_a_title_in_latin_1_are_read(read, talk, tmp_path):
+    soundfile.write(tmp_path / "big.wav", talk, 16_000, endian="BIG")
+    assert np.array_equal(read((tmp_path / "big.wav").read_bytes()), talk)
+    with soundfile.SoundFile(tmp_path / "titled.aiff", "w", 16_000, 1) as file:
+        file.title = "cafe"
+        file.write(talk)
+    content = (tmp_path / "titled.aiff").read_bytes().replace(b"cafe", b"caf\xe9", 1)
+    assert np.array_equal(read(content), talk)
+
+
+def test_speech_in_one_of_eight_channels_is_heard(read, talk, tmp_path):
+    soundfile.write(tmp_path / "surround.ogg", talk[:, None] * np.eye(8)[1], 16_000)
+    assert likeness(read((tmp_path / "surround.ogg").read_bytes()), talk) > 0.95
+
+
 def test_a_sentence_that_breaks_off_is_refused(read, talk):
     with pytest.raises(InputError, match="lasts 2.00 s of the 4.00 s"):
         read(wav(talk)[: 44 + 64_000] + wav(talk))

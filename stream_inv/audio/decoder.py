@@ -31,6 +31,8 @@ _OPTIONS = {
     "protocol_whitelist": "none",
     "analyzeduration": "100000",
 }
+# Before version 19, a title that is not UTF-8 would stop the file from opening.
+_LENIENT: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__[:2]) < 19 else {}
 _STATES_LENGTH = {"aiff", "ape", "au", "avi", "flac", "mov", "nistsphere", "tta", "wav", "wv"}
 _MAY_END_MID_PACKET = {"aiff", "au", "mp3", "nistsphere", "sox", "w64", "wav"}
 _MAY_PAUSE = {"asf", "avi", "flv", "matroska", "mov", "mpeg", "mpegts", "mxf", "rm"}
@@ -38,6 +40,7 @@ _MAY_PAUSE = {"asf", "avi", "flv", "matroska", "mov", "mpeg", "mpegts", "mxf", "
 _MP3_LENGTH = re.compile(
     rb"(?:Xing|Info)\0\0\0[\x01\x03\x05\x07\x09\x0b\x0d\x0f](....)(?:.{108}L.{20}(...))?", re.DOTALL
 )
+_STREAMED_AVI = b"RIFF\xff\xff\xff\xffAVI "
 _JITTER_S = 0.1
 _MOST_PAUSE_S, _MOST_PAUSE_SHARE = 600, 0.95  # beyond both, the timestamps are broken
 _FALSE_STARTS = 3  # packets: a stream may be joined in the middle of one
@@ -85,7 +88,8 @@ def _decode_pcm(
     pieces: Iterable[bytes], form: PcmFormat, seconds: float | None = None
 ) -> Iterator[Sound]:
     _check_channels(form.channels)
-    codec: Any = av.CodecContext.create(f"pcm_{form.encoding}", "r")
+    name = form.encoding.replace("le", "be") if form.big_endian else form.encoding
+    codec: Any = av.CodecContext.create(f"pcm_{name}", "r")
     codec.sample_rate, codec.layout = check_rate(form.rate), "mono"  # still interleaved
     yield Sound(np.empty((0, form.channels)), form.rate, seconds)
     size, held = form.channels * ENCODINGS[form.encoding][1], b""
@@ -109,6 +113,7 @@ class _Container:
         self._file, self._head = file, head
         self._kind, self._rejected, self._heard = "", 0, 0.0
         self._padding, self._paused = range(0), 0.0
+        self._packers: dict[tuple[str, str, int], Any] = {}
 
     def __iter__(self) -> Iterator[Sound]:
         if (av.logging.get_level() or 0) < av.logging.WARNING:
@@ -116,7 +121,7 @@ class _Container:
         av.logging.set_skip_repeated(False)
         with av.logging.Capture() as self._log:  # this thread's alone
             try:
-                container: Any = av.open(self._file, "r", container_options=_OPTIONS)
+                container: Any = av.open(self._file, "r", container_options=_OPTIONS, **_LENIENT)
             except av.FFmpegError:
                 if any("moov" in text for _, _, text in self._log):
                     raise InputError(f"{CUT_SHORT}: the recording was never finished") from None
@@ -144,8 +149,7 @@ class _Container:
             if (time := frame.time) is not None:
                 origin = time - self._heard if origin is None else origin
                 yield from self._pause(time - origin - self._heard, check_rate(rate), channels)
-            samples = frame.to_ndarray()
-            samples = samples.T if frame.format.is_planar else samples.reshape(-1, channels)
+            samples = self._samples(frame, channels)
             kept = self._padding.start - round(self._heard * rate)
             self._heard += len(samples) / rate
             if -len(self._padding) < kept < len(samples) and self._padding:
@@ -170,6 +174,16 @@ class _Container:
         if self._rejected and self._kind != "mp3":  # which may end in padding, lyrics or a tag
             raise InputError(_DAMAGED)
 
+    def _samples(self, frame: Any, channels: int) -> Array:
+        if frame.format.is_planar:
+            if channels < 8:  # before version 18, PyAV crashes on more planes
+                return frame.to_ndarray().T
+            form = frame.format.packed.name, frame.layout.name, frame.sample_rate
+            if form not in self._packers:
+                self._packers = {form: av.AudioResampler(form[0])}
+            (frame,) = self._packers[form].resample(frame)
+        return frame.to_ndarray().reshape(-1, channels)
+
     def _check_log(self, demuxer: str) -> None:
         for level, source, text in self._log:
             torn = "Packet corrupt" in text and self._kind not in _MAY_END_MID_PACKET
@@ -183,7 +197,7 @@ class _Container:
         if seconds > _JITTER_S:
             self._paused += seconds
             most = max(_MOST_PAUSE_S, _MOST_PAUSE_SHARE * (self._heard + seconds))
-            if self._paused > most or self._kind not in _MAY_PAUSE:
+            if self._paused > most or self._heard and self._kind not in _MAY_PAUSE:
                 raise InputError(f"the audio is damaged at {self._heard:.1f} s")
             self._heard += seconds
             for left in range(round(seconds * rate), 0, -rate):
@@ -197,7 +211,11 @@ class _Container:
             length = int.from_bytes(stated[1]) * codec.frame_size - before - after
             self._padding = range(length, length + after)  # FFmpeg trims it only if it can seek
             return length / max(1, codec.sample_rate)
-        if self._kind not in _STATES_LENGTH or not stream.duration:
+        if (
+            self._kind not in _STATES_LENGTH
+            or not stream.duration
+            or self._head.startswith(_STREAMED_AVI)
+        ):
             return None
         seconds = float(stream.duration * stream.time_base)
         streamed = codec.name.startswith("pcm_") and is_unknown_length(

@@ -63,7 +63,11 @@ def parts(reader: Reader) -> Iterator[Wav | tuple[Forward | Excerpt, bytes]]:
         pieces = _whole_pages(pieces) if mark is _OGG else pieces
         if size := _SIZE.match(head):
             pieces = _at_least(int.from_bytes(size[size.lastindex or 0], "little"), pieces)
-        if reader.on_disk:
+        if (mended := _with_length(head)) != head:
+            reader.take(len(head))
+            yield Forward(itertools.chain([mended], reader.until(mark))), mended
+            reader.skip(mark)
+        elif reader.on_disk:
             first = reader.tell()
             if mark:
                 end = first + sum(map(len, pieces))
@@ -93,6 +97,15 @@ def _skip_tags(reader: Reader) -> bytes:
             return start
         if sum(map(len, reader.until(None, size))) < size:
             raise InputError(CUT_SHORT)
+
+
+def _with_length(head: bytes) -> bytes:
+    """FFmpeg cannot read the AIFF and Wave64 that it writes to a pipe, unless they seem long."""
+    if head.startswith(b"FORM\0\0\0\0"):
+        return b"FORM\x7f\xff\0\0" + head[8:].replace(b"SSND\0\0\0\0", b"SSND\x7f\0\0\0", 1)
+    if head.startswith(b"riff"):
+        return head.replace(b"\xff" * 7 + b"\x7f", (2**40).to_bytes(8, "little"), 1)
+    return head
 
 
 def _whole_pages(pieces: Iterator[bytes]) -> Iterator[bytes]:

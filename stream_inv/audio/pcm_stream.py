@@ -20,11 +20,13 @@ ENCODINGS = {
     "alaw": (6, 1),
     "mulaw": (7, 1),
 }
-WAV = Mark(rb"RIFF....WAVE", b"RIFF")
+WAV = Mark(rb"RIF[FX]....WAVE", b"RIFF", b"RIFX")  # the second is big-endian
 CUT_SHORT = "the audio is cut short"
 _NAMES = {layout: name for name, layout in ENCODINGS.items()}
 _EXTENSIBLE = 0xFFFE
-_METADATA = re.compile(rb"[A-Za-z_][\w ]{3}...[\0-\x03]|ID3[\x02-\x04]|TAG|APETAGEX", re.DOTALL)
+_METADATA = re.compile(
+    rb"[A-Za-z_][\w ]{3}...[\0-\x03]|LIST|ID3[\x02-\x04]|TAG|APETAGEX", re.DOTALL
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class PcmFormat:
     rate: int
     channels: int
     encoding: str
+    big_endian: bool = False
 
 
 def is_unknown_length(size: float) -> bool:
@@ -50,9 +53,9 @@ class Wav:
 
     def __init__(self, reader: Reader) -> None:
         self._reader, self._described = reader, b""
-        reader.take(12)
+        order = ">" if reader.take(12).startswith(b"RIFX") else "<"
         while len(head := reader.take(8)) == 8 and not head.startswith(b"data"):
-            name, size = struct.unpack("<4sI", head)
+            name, size = struct.unpack(f"{order}4sI", head)
             if name == b"fmt " and size < 1 << 16:
                 self._described = reader.take(size)
             else:
@@ -61,13 +64,15 @@ class Wav:
                 reader.take(1)
         if len(head) < 8 or len(self._described) < 16:
             raise InputError("the WAV header is damaged or cut short")
-        fields = struct.unpack_from("<HHIIHH", self._described)
+        fields = struct.unpack_from(f"{order}HHIIHH", self._described)
         tag, channels, rate, speed, self._frame_size, bits = fields
-        tag = int.from_bytes(self._described[24:26], "little") if tag == _EXTENSIBLE else tag
+        if tag == _EXTENSIBLE and len(self._described) >= 26:
+            (tag,) = struct.unpack_from(f"{order}H", self._described, 24)
         width = -(-bits // 8)
-        self.pcm = PcmFormat(rate, channels, _NAMES[tag, width]) if (tag, width) in _NAMES else None
+        encoding = _NAMES.get((tag, width))
+        self.pcm = PcmFormat(rate, channels, encoding, order == ">") if encoding else None
         self._bytes_a_second = max(1, rate * channels * width if self.pcm else speed)
-        self._size = int.from_bytes(head[4:], "little")
+        (self._size,) = struct.unpack(f"{order}I", head[4:])
         self.seconds = None if is_unknown_length(self._size) else self._size / self._bytes_a_second
 
     def header(self) -> bytes:
