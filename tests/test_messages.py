@@ -8,9 +8,12 @@ import msgpack
 import numpy as np
 import pytest
 import zmq
+from hypothesis import given
+from hypothesis import strategies as st
 
 from stream_inv import Client, Subscriber
 from stream_inv.serving import wire
+from stream_inv.serving.frame_packer import FramePacker
 from stream_inv.view.feed import updates
 
 from .conftest import ANY_PORT
@@ -125,3 +128,26 @@ def test_no_reply_breaks_a_client():
                         refusals += 1
         assert 10 < refusals < 200
         client.close()
+
+
+@given(
+    frames=st.integers(1, 40),
+    channels=st.sampled_from([1, 14, 15, 16, 40]),
+    seq=st.sampled_from([0, 120, 2**16 - 3, 2**32 - 3]),
+    more=st.sampled_from([{}, {"gap": True}, {"gap": True, "stamps_us": [1, 2, 2**40]}]),
+)
+def test_frames_are_packed_as_msgpack_packs_them(frames, channels, seq, more):
+    random, packer = np.random.default_rng(frames), FramePacker("voice", "abc")
+    position, std = random.normal(0, 30, (2, frames, channels))
+    times, speech = (
+        range(10_000 * seq, 10_000 * (seq + frames), 10_000),
+        random.random(frames) < 0.5,
+    )
+    packed = packer.pack(seq, times, position, std, speech)
+    assert len(packed) == frames
+    for row, ours in enumerate(packed):
+        body = {"run": "abc", "seq": seq + row, "time_us": times[row]}
+        body |= {"position": position[row].tolist(), "std": std[row].tolist()}
+        body |= {"speech": bool(speech[row])} | more
+        theirs = b"frame.voice " + msgpack.packb(body, use_single_float=True)
+        assert (packer.extend(ours, more) if more else ours) == theirs

@@ -10,7 +10,6 @@ import numpy as np
 
 from stream_inv.animation.shapes import Blendshapes
 from stream_inv.arrays import Array
-from stream_inv.audio.pcm import to_mono
 from stream_inv.audio.sources import Block, Lost, Source
 from stream_inv.engine.frames import Frames
 from stream_inv.engine.inverter import Inverter
@@ -21,6 +20,7 @@ from stream_inv.sinks.protocol import Sink
 from stream_inv.sinks.zeromq import PublishedStream
 
 _STATUS_S = 0.1
+_GREETING_S = 0.045  # between frames the caches go cold, so each look for subscribers is dear
 _SILENT_REPORTS = 15  # so many reports of exact zeros in a row are worth a hint
 _SILENCE_HINT = (
     "the input is digital silence: is the microphone muted, or does this terminal lack "
@@ -71,6 +71,7 @@ class Session:
         self._gap = self._hinted = False
         self._heard: list[Array] = []  # since the last report
         self._newest: Frames | None = None
+        self._sent_at = 0.0  # when it was sent, on the stream's own clock
 
     def wait_for_subscriber(self, stop: Event, timeout: float = math.inf) -> None:
         deadline = time.perf_counter() + timeout
@@ -82,7 +83,7 @@ class Session:
 
     def run(self, stop: Event, stall: float = 0.0) -> None:
         """`stall` seconds are wasted on each block, to give the latency harness a known delay."""
-        next_report = 0.0
+        next_greeting = next_report = 0.0
         try:
             for event in self._source.events(self.inverter.samples_needed):
                 if isinstance(event, Block):
@@ -93,26 +94,29 @@ class Session:
                     self._lose(event.reason)
                 if stop.is_set():
                     break
-                self._publisher.greet_subscribers()
-                if (now := time.perf_counter()) >= next_report:
-                    next_report = now + _STATUS_S
-                    self._report()
+                if (now := time.perf_counter()) >= next_greeting:
+                    next_greeting = now + _GREETING_S
+                    self._publisher.greet_subscribers()
+                    if now >= next_report:
+                        next_report = now + _STATUS_S - _GREETING_S / 2
+                        self._report()
             self._send(self.inverter.flush())
         finally:
             self._sinks.close()
 
     def _hear(self, block: Block) -> None:
+        samples, rate, position, due, broken = block
         if self.status.state == "lost":
             self._display.notice(f"{self._source.name} is back")
-            self.status.state, self.inverter = "running", self._make_inverter(block.rate)
+            self.status.state, self.inverter = "running", self._make_inverter(rate)
             self._position = 0
-        if block.position > self._position or block.broken:
-            self._send(self.inverter.skip(max(0, block.position - self._position)))
+        if position > self._position or broken:
+            self._send(self.inverter.skip(max(0, position - self._position)))
             self.status.drops, self._gap = self.status.drops + 1, True
-        self._position = block.position + len(block.samples)
-        self._origin = block.due - self._position / block.rate
-        self._send(self.inverter.push(block.samples), block.due)
-        self._heard.append(block.samples)
+        self._position = position + len(samples)
+        self._origin = due - self._position / rate
+        self._send(self.inverter.push(samples), due)
+        self._heard.append(samples)
 
     def _lose(self, reason: str) -> None:
         self._display.notice(f"{reason}; waiting for it to come back")
@@ -123,26 +127,34 @@ class Session:
         self._report()
 
     def _send(self, frames: Frames, due: float | None = None) -> None:
-        if not len(frames):
+        if not len(frames.position):
             return
         stamps = [round(1e6 * self._origin), round(1e6 * due)] if self._stamps and due else None
         self._sinks.write(frames, self._gap, stamps)
         self._gap, self._newest = False, frames
         if due:
-            instant = (frames.first + len(frames) - 1) / self.inverter.frame_rate
-            self.status.delay_ms = 1000 * (time.perf_counter() - self._origin - instant)
+            self._sent_at = time.perf_counter() - self._origin
 
     def _report(self) -> None:
         status, power = self.status, 0.0
         if self._heard and status.state != "lost":
-            samples = to_mono(np.concatenate(self._heard))
-            power = float(samples.var()) if len(samples) else 0.0
+            power = _power(np.concatenate(self._heard))
             self._silent_reports = 0 if power else self._silent_reports + 1
             status.state = "silent" if self._silent_reports >= _SILENT_REPORTS else "running"
             if self._silent_reports == _SILENT_REPORTS and not self._hinted:
                 self._hinted = True
                 self._display.notice(_SILENCE_HINT)
+        if self._newest is not None and self._sent_at and status.state != "lost":
+            status.delay_ms = 1000 * (self._sent_at - self._newest.last_time)
         status.level_db = round(10 * math.log10(power + 1e-12), 1)
         self._heard.clear()
         self._published.status(vars(status))
         self._display.status(status, self._newest)
+
+
+def _power(samples: Array) -> float:
+    """Without any DC offset. It works in place."""
+    if not len(samples):
+        return 0.0
+    samples -= samples[0]  # so that a constant gives exactly zero
+    return max(float(samples.dot(samples) - samples.sum() ** 2 / len(samples)), 0) / len(samples)

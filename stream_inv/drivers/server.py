@@ -1,13 +1,13 @@
 """Inverts many clients' streams together, each into sinks of its own."""
 
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from threading import Event
 
 import zmq
 
+from stream_inv.arrays import Array
 from stream_inv.engine.inverter import Inverter, push_together
 from stream_inv.serving import wire
 from stream_inv.serving.inbox import Inbox, Segment
@@ -19,6 +19,7 @@ from stream_inv.sinks.fanout import Fanout
 _READING_S = 0.002
 _OPENING_S = 0.001  # for making new streams' inverters
 _CLIENT_S = 0.3  # of one client's audio, however many streams it has
+_CHUNK_COST_S = 0.01  # a chunk is as much work as this much more audio
 _PROMPT_S = 0.1  # a stream with no more than this waiting is served in every round
 _BULK_STREAMS, _BULK_S = 3, 0.16  # the others take turns, so many a round with so much each
 _GATHERING_S = 0.002  # with many streams, rounds are this far apart, so that batches are large
@@ -104,35 +105,11 @@ class Server:
                 self._streams[name] = self._waiting[name] = stream
 
     def _advance(self) -> None:
-        chosen, inverters, chunks = [], [], []
-        bulk, opening, served = _BULK_STREAMS, _OPENING_S, defaultdict[bytes, float](float)
-        for stream in list(self._waiting.values()):
-            segment = stream.inbox.segments[0]
-            seconds = segment.seconds
-            if served[segment.client] >= _CLIENT_S or seconds > _PROMPT_S and not bulk:
-                continue
-            fresh = not stream.run
-            if not stream.run:
-                if opening <= 0:
-                    continue
-                began, inverter = time.perf_counter(), self._make_inverter(segment.rate)
-                stream.run = inverter, self._open_sinks(stream.name, inverter)
-                opening -= time.perf_counter() - began
-            if fresh or segment.ends or segment.lost:  # each starts the engine anew
-                served[segment.client] = _CLIENT_S
-            if seconds > _PROMPT_S:
-                bulk, seconds = bulk - 1, min(seconds, _BULK_S)
-            del self._waiting[stream.name]
-            served[segment.client] += seconds + 0.01
-            chunk = segment.take(_BULK_S)
-            stream.unreported += len(chunk) / segment.rate
-            chosen.append((stream, segment, *stream.run))
-            inverters.append(stream.run[0])
-            chunks.append(chunk)
-        if not chosen:
+        if not (chosen := self._choose()):
             return
+        _, _, inverters, _, chunks = zip(*chosen, strict=True)
         results = push_together(inverters, chunks)
-        for (stream, segment, inverter, sinks), frames in zip(chosen, results, strict=True):
+        for (stream, segment, inverter, sinks, _), frames in zip(chosen, results, strict=True):
             sinks.write(frames)
             if stream.unreported >= 1:
                 self._report(stream, segment.client)
@@ -144,6 +121,32 @@ class Server:
                     self._end(stream, segment)
             if stream.inbox.segments:
                 self._waiting[stream.name] = stream
+
+    def _choose(self) -> list[tuple[_Stream, Segment, Inverter, Fanout, Array]]:
+        """Takes this round's audio from the streams that are waiting."""
+        chosen, waiting, self._waiting = [], self._waiting, {}
+        bulk, opening, served = _BULK_STREAMS, _OPENING_S, dict[bytes, float]()
+        for name, stream in waiting.items():
+            segment, run = stream.inbox.segments[0], stream.run
+            seconds, used = len(segment.data) / segment.byte_rate, served.get(segment.client, 0)
+            if used >= _CLIENT_S or seconds > _PROMPT_S and not bulk or not run and opening <= 0:
+                self._waiting[name] = stream
+                continue
+            if not run or segment.ends or segment.lost:  # each starts the engine anew
+                used = _CLIENT_S
+            if not run:
+                began, inverter = time.perf_counter(), self._make_inverter(segment.rate)
+                run = stream.run = inverter, self._open_sinks(name, inverter)
+                opening -= time.perf_counter() - began
+            if seconds > _PROMPT_S:
+                bulk, chunk = bulk - 1, segment.take(_BULK_S)
+                seconds = len(chunk) / segment.rate
+            else:
+                chunk = segment.take()
+            served[segment.client] = used + seconds + _CHUNK_COST_S
+            stream.unreported += seconds
+            chosen.append((stream, segment, run[0], run[1], chunk))
+        return chosen
 
     def _end(self, stream: _Stream, last: Segment) -> None:
         self._finish(stream)

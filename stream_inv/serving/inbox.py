@@ -22,21 +22,18 @@ class Segment:
     client: bytes
     rate: int
     dtype: np.dtype
+    byte_rate: int
     data: bytearray = field(default_factory=bytearray)
     lost: int = 0  # samples refused after this audio
     ends: bool = False
 
-    @property
-    def seconds(self) -> float:
-        return len(self.data) / self.dtype.itemsize / self.rate
-
-    def take(self, seconds: float) -> Array:
-        size = int(seconds * self.rate) * self.dtype.itemsize
-        if size >= len(self.data):
+    def take(self, seconds: float | None = None) -> Array:
+        """By default all of it."""
+        if seconds is None:
             taken, self.data = self.data, bytearray()
         else:
-            taken = self.data[:size]
-            del self.data[:size]
+            taken = self.data[: int(seconds * self.rate) * self.dtype.itemsize]
+            del self.data[: len(taken)]
         return np.frombuffer(taken, self.dtype)
 
 
@@ -53,17 +50,16 @@ class Inbox:
         dtype = _INT16 if encoding == "s16le" else _FLOAT32 if encoding == "f32le" else None
         if dtype is None or type(pcm) is not bytes or len(pcm) % dtype.itemsize:
             raise ValueError("audio needs pcm, as bytes of whole s16le or f32le samples")
-        if not isinstance(rate, int | float):
+        if not isinstance(rate, (int, float)):
             raise ValueError("audio needs its sample rate, as a number")
         if self.client is None:
             self._rate = check_rate(rate)
         elif rate != self._rate:
             raise ValueError("a stream cannot change its rate: end it first")
-        count = len(pcm) // dtype.itemsize
         try:
-            pcm = self._admit(pcm, dtype, count)
+            pcm = self._admit(pcm, dtype)
         except ValueError:
-            self._segment(client, None).lost += count
+            self._segment(client, None).lost += len(pcm) // dtype.itemsize
             raise
         self._segment(client, dtype).data += pcm
 
@@ -80,16 +76,16 @@ class Inbox:
             segment.data.clear()
             segment.lost = 0
 
-    def _admit(self, pcm: bytes, dtype: np.dtype, count: int) -> bytes:
+    def _admit(self, pcm: bytes, dtype: np.dtype) -> bytes:
         if len(pcm) > wire.MOST_AUDIO_BYTES:
             raise ValueError(f"a message may hold {wire.MOST_AUDIO_BYTES} bytes of audio")
         if self.segments:
-            waiting = sum(segment.seconds for segment in self.segments)
-            if waiting + count / self._rate > wire.MOST_BACKLOG_SECONDS:
+            waiting = sum(len(segment.data) / segment.byte_rate for segment in self.segments)
+            if waiting + len(pcm) / dtype.itemsize / self._rate > wire.MOST_BACKLOG_SECONDS:
                 raise ValueError(f"more than {wire.MOST_BACKLOG_SECONDS} s of audio is waiting")
         if dtype is _FLOAT32:
             samples = np.frombuffer(pcm, dtype)
-            if count and not np.abs(samples).max() <= _LOUDEST:
+            if pcm and not np.abs(samples).max() <= _LOUDEST:
                 with np.errstate(invalid="ignore"):  # signalling NaNs
                     return to_mono(samples).clip(-_LOUDEST, _LOUDEST).astype(dtype).tobytes()
         return pcm
@@ -100,7 +96,8 @@ class Inbox:
         if not last or last.ends or dtype is not None and (last.lost or last.dtype is not dtype):
             if len(self.segments) >= _MOST_SEGMENTS:
                 raise ValueError("too many ended streams or gaps are waiting under this name")
-            last = Segment(client, self._rate, _INT16 if dtype is None else dtype)
+            dtype = _INT16 if dtype is None else dtype
+            last = Segment(client, self._rate, dtype, self._rate * dtype.itemsize)
             self.segments.append(last)
         self.client = client
         return last

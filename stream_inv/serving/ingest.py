@@ -33,14 +33,14 @@ class Ingest:
             except zmq.Again:
                 return
             part, name = receive(0, False), "-"
-            weight = 1 + len(part) // 16_384
+            weight = 1 + len(message := part.bytes) // 16_384
             previous, in_a_row = client, weight + (in_a_row if client == previous else 0)
             try:
                 if part.more:
                     while receive(0, False).more:
                         pass
                     raise ValueError("a message must have one part")
-                kind, name, body = wire.unpack(part.bytes)
+                kind, name, body = wire.unpack(message)
                 accept(client, kind, name, body)
             except ValueError as refusal:
                 self.tell(client, "refused", name, {"reason": str(refusal)[:200]})

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 from threading import Event
 from typing import Protocol
 
@@ -33,6 +34,7 @@ class Publisher:
         )
         self.endpoint = self._connection.bind(endpoint, access)
         self.socket, self._stop = self._connection.socket, stop
+        self.send = partial(zmq.backend.Socket.send, self.socket)  # a third of the wrapper's time
         self._streams: set[Stream] = set()
         self._prefixes: set[bytes] = set()
         self._next_meta = 0.0
@@ -48,7 +50,7 @@ class Publisher:
     def add(self, stream: Stream) -> None:
         self._streams.add(stream)
         stream.subscriptions_changed()
-        self.socket.send(stream.meta)
+        self.send(stream.meta)
 
     def remove(self, stream: Stream) -> None:
         self._streams.discard(stream)
@@ -66,7 +68,7 @@ class Publisher:
         if (now := time.perf_counter()) >= self._next_meta:
             self._next_meta = now + 1
             for stream in self._streams:
-                self.socket.send(stream.meta)
+                self.send(stream.meta)
 
     def _apply(self, changes: list[bytes]) -> None:
         for change in changes:
@@ -80,4 +82,4 @@ class Publisher:
             if any(topic.startswith(touched) for topic in stream.topics):
                 stream.subscriptions_changed()
                 if any(topic.startswith(added) for topic in stream.topics):
-                    self.socket.send(stream.meta)
+                    self.send(stream.meta)

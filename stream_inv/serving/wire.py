@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import msgpack
@@ -19,7 +20,8 @@ MOST_BACKLOG_SECONDS = 30  # of one stream, waiting to be inverted
 
 Body = dict[str, Any]
 _NAME = r"[A-Za-z0-9_.:-]{1,64}"
-_TOPIC = re.compile(rf"([a-z]{{1,16}})\.({_NAME}) ".encode())
+_TOPIC = re.compile(rf"([a-z]{{1,16}})\.({_NAME})".encode())
+_LONGEST_TOPIC = 100  # more than a valid one
 
 
 def topic(kind: str, stream: str) -> bytes:
@@ -35,16 +37,22 @@ def pack(kind: str, stream: str, body: Body) -> bytes:
 
 def unpack(message: bytes) -> tuple[str, str, Body]:
     """Kind, stream and body. Raises ValueError for anything else, whatever sizes it declares."""
-    found = _TOPIC.match(message)
-    if not found:
-        raise ValueError("a message must begin with kind.stream and a space")
+    head, _, packed = message.partition(b" ")
+    kind, stream = _split_topic(head[:_LONGEST_TOPIC])
     try:
-        body = msgpack.unpackb(message[found.end() :], max_array_len=256, max_map_len=256)
+        body = msgpack.unpackb(packed, max_array_len=256, max_map_len=256)
     except (ValueError, TypeError, OverflowError):
         body = None
     if not isinstance(body, dict):
         raise ValueError("a message's body must be a msgpack map")
-    return found[1].decode(), found[2].decode(), body
+    return kind, stream, body
+
+
+@lru_cache(maxsize=4096)
+def _split_topic(head: bytes) -> tuple[str, str]:
+    if not (found := _TOPIC.fullmatch(head)):
+        raise ValueError("a message must begin with kind.stream and a space")
+    return found[1].decode(), found[2].decode()
 
 
 def check(kind: str, body: Body) -> None:

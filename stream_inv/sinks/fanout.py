@@ -18,10 +18,10 @@ class Fanout:
     def write(self, frames: Frames, gap: bool = False, stamps_us: list[int] | None = None) -> None:
         """`gap` marks the first frame as following lost audio, as a jump in time does by itself."""
         position, hop = frames.position, self._hop_us
-        if not len(position):
+        if not (count := len(position)):
             return
         start = frames.first * hop
-        gap, self._next_us = gap or start != self._next_us, start + hop * len(position)
+        gap, self._next_us = gap or start != self._next_us, start + hop * count
         times = range(start, self._next_us, hop)
         movement = Movement(times, position, frames.std, frames.speech, None, gap, stamps_us)
         for sink in self._sinks:
