@@ -87,10 +87,10 @@ def frames_until_end(subscriber):
 @pytest.fixture(scope="session", autouse=True)
 def compiled():
     """Fills the cache, so that no command under test begins by saying that it compiles."""
-    for module in ("engine.step", "frontend.resampler", "training.on_encoder"):
+    for module in ("engine.inverter", "training.on_encoder"):
         importlib.import_module(f"stream_inv.{module}")
     for entry in ENTRIES:
-        assert entry.unchecked
+        assert entry.bare
 
 
 @pytest.fixture

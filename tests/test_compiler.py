@@ -12,6 +12,7 @@ from llvmlite import binding
 from stream_inv.arrays.dense import Dense
 from stream_inv.compiler.panels import multiply, to_panels
 from stream_inv.estimators.network import Network
+from stream_inv.frontend.level import _follow
 
 from .conftest import ROOT
 
@@ -58,6 +59,16 @@ def test_panels_hold_the_matrix(kind):
     matrix, out = np.arange(-105, 105).reshape(3, 70).astype(kind), np.zeros((3, 128), "f4")
     multiply(np.eye(3, 4), to_panels(matrix), out)
     assert np.array_equal(out, np.pad(matrix, ((0, 0), (0, 58))))
+
+
+def test_an_entry_declines_what_it_could_not_safely_read():
+    good = np.zeros(4)
+    assert _follow(good, good, 1) == 0
+    for wrong in ([0.0], None, good[::2], good[None], good.astype("f4"), good.astype(">f8")):
+        with pytest.raises(TypeError, match="declined"):
+            _follow(wrong, good, 1)
+    with pytest.raises(TypeError, match="declined"):
+        _follow(good, good)
 
 
 @pytest.mark.skipif(not binding.get_host_cpu_features().get("avx2"), reason="needs AVX2")

@@ -113,6 +113,16 @@ def test_more_streams_than_a_block_and_of_mixed_models_advance_together(models, 
         assert_same(Frames.join([frames, inverter.flush()]), inverter.invert(chunk))
 
 
+@pytest.mark.parametrize("kind", ["<f4", "<f8", "<i2", ">f4", ">i2", "<f2", "<u2"])
+def test_every_layout_of_a_chunk_is_heard_as_the_checked_way_hears_it(speech, kind):
+    audio = (speech[20_000:24_000] * (1 if "f" in kind else 32_767)).clip(-1e9 * ("u" not in kind))
+    audio = audio.astype(kind)
+    unaligned = np.frombuffer(b"-" + audio.tobytes(), kind, offset=1)
+    expected = Inverter().push(audio[:, None])
+    for chunk in (audio, audio.repeat(2)[::2], unaligned):
+        assert_same(Inverter().push(chunk), expected)
+
+
 def test_when_one_chunk_is_refused_no_stream_has_advanced(speech):
     inverters, stereo = [Inverter(), Inverter()], np.column_stack([speech, -speech])[:9_000]
     for some, chunks, message in [

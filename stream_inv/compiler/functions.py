@@ -4,17 +4,17 @@ import ctypes
 import logging
 import typing
 from collections.abc import Callable
-from functools import cache, cached_property, partial, update_wrapper
+from functools import cache, cached_property, update_wrapper
 from typing import Any, TypeVar
 
 import numpy as np
 
-from stream_inv.compiler.structs import ArrayKind, Several, addresses, kind_of
+from stream_inv.compiler.structs import Struct, kind_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 STAGES: list[Callable[..., Any]] = []
 ENTRIES: list["entry"] = []
-_UNREAD = (ctypes.c_int64 * 8)()  # where Numba's calling convention leaves a result or exception
+DECLINED = -1
 
 
 def compiled(function: Function) -> Function:
@@ -24,44 +24,42 @@ def compiled(function: Function) -> Function:
 
 
 class entry:
-    """A function that Python calls and that runs compiled. It gives its results in arrays."""
+    """A function that Python calls and that runs compiled.
 
-    def __init__(self, function: Callable[..., None]) -> None:
+    It takes records, arrays and integers, and may return a count. Other results go in arrays.
+    """
+
+    def __init__(self, function: Callable[..., int | None]) -> None:
         self._function = function
+        self._name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
         update_wrapper(self, function)
         ENTRIES.append(self)
 
-    def __call__(self, *arguments: Any) -> None:
-        pairs = zip(self._kinds, arguments, strict=True)
-        if self.unchecked(*(_passable(kind, argument) for kind, argument in pairs)):
-            raise RuntimeError(f"a check failed in the compiled {self._function.__name__}")
+    def __call__(self, *arguments: Any) -> int:
+        result = self.bare(*(a.address if isinstance(a, Struct) else a for a in arguments))
+        if result == DECLINED:
+            raise TypeError(f"the compiled {self._name} declined its arguments")
+        return result
 
     @cached_property
-    def unchecked(self) -> Callable[..., int]:
-        """The bare call, which returns 0 for success.
+    def bare(self) -> Callable[..., int]:
+        """The call with no Python in between, which takes records by their `address`.
 
-        It takes records by `address`, tuples of them as arrays of addresses, and trusts every
-        array to be contiguous and of its annotated kind.
+        It returns DECLINED if an array is not contiguous and of its kind, or an `assert` fails.
         """
         from stream_inv.compiler import machine_code  # loads LLVM
 
-        name = f"{self._function.__module__.rpartition('.')[2]}.{self._function.__name__}"
-        address = machine_code.load(name, self._compile)
-        by_object = (isinstance(kind, ArrayKind | Several) for kind in self._kinds)
-        kinds = (ctypes.py_object if array else ctypes.c_int64 for array in by_object)
-        prototype = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_int64, ctypes.c_int64, *kinds)
-        return partial(prototype(address), ctypes.addressof(_UNREAD), ctypes.addressof(_UNREAD))
+        address = machine_code.load(self._name, self._translate)
+        self._definition = _MethodDef(self._name.encode(), address, _FASTCALL, None)
+        return _new_builtin(self._definition, np.ndarray, None)
 
-    @cached_property
-    def _kinds(self) -> list[Any]:
-        hints = typing.get_type_hints(self._function, include_extras=True)
-        return [kind_of(hint) for name, hint in hints.items() if name != "return"]
-
-    def _compile(self) -> tuple[list[str], str]:
+    def _translate(self) -> list[str]:
         _announce()
         from stream_inv.compiler.translation import translate  # loads Numba, which is slow
 
-        return translate(self._function, self._kinds)
+        hints = typing.get_type_hints(self._function, include_extras=True)
+        del hints["return"]
+        return translate(self._function, [kind_of(hint) for hint in hints.values()])
 
 
 @cache
@@ -71,12 +69,18 @@ def _announce() -> None:
     )
 
 
-def _passable(kind: Any, argument: Any) -> Any:
-    if isinstance(kind, Several):
-        return addresses(argument)
-    if isinstance(kind, ArrayKind):
-        fits = (argument.dtype, argument.ndim) == (np.dtype(kind.dtype), kind.ndim)
-        if not (fits and argument.flags.c_contiguous):
-            raise TypeError(f"{argument.dtype} shaped {argument.shape} is not a contiguous {kind}")
-        return argument
-    return argument if kind is int else argument.address
+class _MethodDef(ctypes.Structure):
+    """From Python's stable C interface. With cold caches, calls through ctypes cost 25 µs more."""
+
+    _fields_ = [
+        ("name", ctypes.c_char_p),
+        ("function", ctypes.c_void_p),
+        ("flags", ctypes.c_int),
+        ("doc", ctypes.c_char_p),
+    ]
+
+
+_FASTCALL = 0x80
+_new_builtin = ctypes.PYFUNCTYPE(
+    ctypes.py_object, ctypes.POINTER(_MethodDef), ctypes.py_object, ctypes.c_void_p
+)(("PyCFunction_NewEx", ctypes.pythonapi))

@@ -17,23 +17,23 @@ import llvmlite.binding as llvm
 _PACKAGE = Path(__file__).parents[1]
 # An edit in any of these folders may change what is compiled.
 _SOURCES = ("anatomy", "arrays", "compiler", "engine", "estimators", "frontend")
-_SYMBOL = "entry"
+SYMBOL = "entry"
 _engines: list[llvm.ExecutionEngine] = []  # each owns the memory of one function
 
 
-def load(name: str, translate: Callable[[], tuple[list[str], str]]) -> int:
-    """The address of a function, compiled only if need be. `translate` gives its IR and symbol."""
+def load(name: str, translate: Callable[[], list[str]]) -> int:
+    """The address of a function, compiled only if need be. `translate` gives its IR."""
     setting = (name, _PACKAGE, *processor(), os.environ.get("NUMBA_BOUNDSCHECK"))
     file = f"{name}-{_digest(repr(setting).encode()).hex()[:16]}.bin"
     code = _read(file)
     if code is None:
-        code = _optimise(*translate())
+        code = _optimise(translate())
         _write(file, code)
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
     _engines.append(engine)
-    return int(engine.get_function_address(_SYMBOL))
+    return int(engine.get_function_address(SYMBOL))
 
 
 @cache
@@ -52,14 +52,13 @@ def _machine() -> llvm.TargetMachine:
     return target.create_target_machine(*processor(), opt=3, reloc=relocation, jit=True)
 
 
-def _optimise(sources: list[str], symbol: str) -> bytes:
+def _optimise(sources: list[str]) -> bytes:
     module, machine = llvm.parse_assembly(sources[0]), _machine()
     for source in sources[1:]:
         module.link_in(llvm.parse_assembly(source))
     for value in (*module.functions, *module.global_variables):
-        if not value.is_declaration and value.name != symbol:
+        if not value.is_declaration and value.name != SYMBOL:
             value.linkage = "internal"
-    module.get_function(symbol).name = _SYMBOL
     passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
     passes.getModulePassManager().run(module, passes)
     return bytes(machine.emit_object(module))

@@ -25,7 +25,7 @@ class Several(NamedTuple):
 
 class Member(NamedTuple):
     kind: Any  # int, float, bool, a Struct's class, an ArrayKind or a Several
-    offset: int  # in 64-bit words
+    offset: int  # in bytes
 
 
 class Struct:
@@ -42,17 +42,18 @@ class Struct:
 
     @cached_property
     def address(self) -> int:
-        return self._table[0].ctypes.data
+        return np.frombuffer(self._table, np.int64).ctypes.data
 
     @cached_property
-    def _table(self) -> tuple[np.ndarray, list[Any]]:
-        """The members as words, and the arrays that those point into."""
-        words, arrays = bytearray(), []
+    def _table(self) -> bytearray:
+        """The members as 64-bit words, in order."""
+        words, arrays = bytearray(), vars(self).setdefault("_pointed_into", [])
         for name, (kind, _) in self._members().items():
             value = getattr(self, name)
             if isinstance(kind, ArrayKind | Several):
-                array = addresses(value) if isinstance(kind, Several) else value
-                array = np.ascontiguousarray(array, getattr(kind, "dtype", None))
+                if isinstance(kind, Several):
+                    value = [record.address if record else 0 for record in value]
+                array = np.ascontiguousarray(value, getattr(kind, "dtype", np.int64))
                 if array.ndim != getattr(kind, "ndim", 1):
                     raise ValueError(f"inconsistent {name}")
                 arrays.append(array)
@@ -61,7 +62,7 @@ class Struct:
                 words += struct.pack("q", value.address if value else 0)
             else:
                 words += struct.pack("d" if kind is float else "q", value)
-        return np.frombuffer(words, np.int64), arrays
+        return words
 
     def __getstate__(self) -> dict[str, Any]:
         fields = dataclasses.fields(typing.cast(Any, self))
@@ -69,17 +70,14 @@ class Struct:
         if "_table" in vars(self):
             for name, (kind, offset) in self._members().items():
                 if name in state and kind in (int, float, bool):
-                    state[name] = kind(self._table[0].view("f8" if kind is float else "i8")[offset])
+                    code = "d" if kind is float else "q"
+                    state[name] = kind(struct.unpack_from(code, self._table, offset)[0])
         return state
 
 
 def slots(count: int) -> list[Any]:
     """A list of records that compiled code will fill in."""
     return [None] * count
-
-
-def addresses(records: typing.Iterable[Struct | None]) -> np.ndarray:
-    return np.array([record.address if record else 0 for record in records], np.int64)
 
 
 @cache
@@ -92,7 +90,7 @@ def members(record: Any) -> dict[str, Member]:
     for name, hint in hints.items():
         if kind := kind_of(hint):
             found[name] = Member(kind, offset)
-            offset += 2 if isinstance(kind, Several) else 1 + getattr(kind, "ndim", 0)
+            offset += 16 if isinstance(kind, Several) else 8 + 8 * getattr(kind, "ndim", 0)
     return found
 
 

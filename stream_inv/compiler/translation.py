@@ -1,10 +1,9 @@
-"""Teaches Numba our records, and has it translate an entry into LLVM's IR."""
+"""Has Numba translate an entry and its stages into LLVM's IR, wrapped as a Python built-in."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
-import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
@@ -14,35 +13,22 @@ from numba.core.compiler import Flags, compile_extra
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numba.core.runtime.context import NRTContext
-from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_global
-from numba.extending import (
-    infer_getattr,
-    intrinsic,
-    lower_builtin,
-    lower_getattr_generic,
-    lower_setattr_generic,
-    models,
-    register_model,
-    type_callable,
-)
-from numba.np.arrayobj import populate_array
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin
 
 from stream_inv.compiler import simd  # noqa: F401 (it registers the matrix product)
-from stream_inv.compiler.functions import STAGES
-from stream_inv.compiler.structs import ArrayKind, Several, members
+from stream_inv.compiler.functions import DECLINED, STAGES
+from stream_inv.compiler.machine_code import SYMBOL
+from stream_inv.compiler.records import WORD, array_at, numba_type, place
+from stream_inv.compiler.structs import ArrayKind
 
-_WORD = ir.IntType(64)
-_NUMBERS = {int: types.int64, float: types.float64, bool: types.boolean}
-# NumPy's array object: Python's header, then the data, the number of axes and the shape.
-_DATA, _SHAPE = object.__basicsize__ // 8, object.__basicsize__ // 8 + 2
-
-
-class Record(types.Type):
-    """A `Struct`, held as the address of its table. Zero stands for None."""
-
-    def __init__(self, record: type) -> None:
-        self.members = members(record)
-        super().__init__(record.__qualname__)
+_BYTE, _INT = ir.IntType(8), ir.IntType(32)
+# Offsets in NumPy 2's C interface: of any object, of an array, and of its dtype.
+_HEAD = object.__basicsize__
+_CLASS = _HEAD - 8
+_DATA, _NDIM, _SHAPE, _DTYPE, _FLAGS = (_HEAD + offset for offset in (0, 8, 16, 40, 48))
+_CHARACTER, _BYTE_ORDER = _HEAD + 9, _HEAD + 10
+_CONTIGUOUS_AND_ALIGNED = 0x101
 
 
 class _Collector(JITCodeLibrary):
@@ -71,22 +57,46 @@ class _NoRuntime(NRTContext):
 
 
 @global_compiler_lock
-def translate(function: Callable[..., None], kinds: Sequence[Any]) -> tuple[list[str], str]:
-    """IR modules that hold a function of one word for each argument, and its symbol."""
+def translate(function: Callable[..., Any], kinds: Sequence[Any]) -> list[str]:
+    """IR modules that together define SYMBOL: a C function of `np.ndarray` and the arguments."""
     while STAGES:
         _register(STAGES.pop())
+    body, context = _lowered(function, tuple(map(numba_type, kinds))), cpu_target.target_context
+    module = context.create_module(SYMBOL)
+    to_int, from_int = (
+        ir.Function(module, ir.FunctionType(WORD, [WORD]), name)
+        for name in ("PyLong_AsLongLong", "PyLong_FromLongLong")
+    )
+    wrapper = ir.Function(module, ir.FunctionType(WORD, [WORD] * 3), SYMBOL)
+    builder, (ndarray, objects, count) = ir.IRBuilder(wrapper.append_basic_block()), wrapper.args
 
-    body = _lowered(function, tuple(map(_type, kinds)))
+    def expect(value: Any, relation: str, wanted: Any) -> None:
+        with builder.if_then(builder.not_(builder.icmp_signed(relation, value, wanted))):
+            builder.ret(builder.call(from_int, [WORD(DECLINED)]))
 
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        words = cgutils.unpack_tuple(builder, arguments[0])
-        values = [_argument(context, builder, *pair) for pair in zip(kinds, words, strict=True)]
-        return context.call_internal(builder, body.fndesc, body.signature, values)
+    def read(address: Any, offset: int, content: Any = WORD) -> Any:
+        return builder.load(place(builder, address, offset, content))
 
-    call: Any = intrinsic(lambda _, words: (types.none(words), generate))
-    words = types.UniTuple(types.int64, len(kinds))
-    symbol = _lowered(lambda words: call(words), (words,)).fndesc.mangled_name
-    return _Collector.sources, symbol
+    def unpack(kind: Any, argument: Any) -> Any:
+        if not isinstance(kind, ArrayKind):
+            return builder.call(to_int, [argument])
+        layout = _INT(_CONTIGUOUS_AND_ALIGNED)
+        expect(read(argument, _CLASS), "==", ndarray)
+        expect(read(argument, _NDIM, _INT), "==", _INT(kind.ndim))
+        expect(builder.and_(read(argument, _FLAGS, _INT), layout), "==", layout)
+        dtype = read(argument, _DTYPE)
+        expect(read(dtype, _CHARACTER, _BYTE), "==", _BYTE(ord(np.dtype(kind.dtype).char)))
+        expect(read(dtype, _BYTE_ORDER, _BYTE), "!=", _BYTE(ord(">")))
+        return array_at(context, builder, kind, read(argument, _DATA), read(argument, _SHAPE), 0)
+
+    expect(count, "==", WORD(len(kinds)))
+    values = [unpack(kind, read(objects, 8 * index)) for index, kind in enumerate(kinds)]
+    status, result = context.call_internal_no_propagate(
+        builder, body.fndesc, body.signature, values
+    )
+    expect(status.is_error, "==", cgutils.false_bit)
+    builder.ret(builder.call(from_int, [result if result.type == WORD else WORD(0)]))
+    return [str(module), *_Collector.sources]
 
 
 def _register(stage: Callable[..., Any]) -> None:
@@ -111,81 +121,3 @@ def _lowered(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     flags.fastmath = {"reassoc", "contract", "nsz"}  # NaN and infinity keep their meaning
     library = _Collector(target.codegen(), function.__name__)
     return compile_extra(typing, target, function, arguments, None, flags, {}, library)
-
-
-@register_model(Record)
-class _RecordModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, record: Record) -> None:
-        super().__init__(manager, record, _WORD)
-
-
-@infer_getattr
-class _Members(AttributeTemplate):
-    key = Record
-
-    def generic_resolve(self, record: Record, name: str) -> Any:  # type: ignore[override]
-        if name == "address":
-            return types.int64
-        return _type(record.members[name].kind) if name in record.members else None
-
-
-@lower_getattr_generic(Record)
-def _get(context: Any, builder: Any, record: Record, address: Any, name: str) -> Any:
-    if name == "address":
-        return address
-    kind, offset = record.members[name]
-    if isinstance(kind, ArrayKind | Several):
-        data = builder.load(_slot(builder, address, offset))
-        return _array(context, builder, kind, data, address, offset + 1)
-    value = builder.load(_slot(builder, address, offset, kind))
-    return builder.trunc(value, ir.IntType(1)) if kind is bool else value
-
-
-@lower_setattr_generic(Record)
-def _set(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
-    (record, given), (address, value) = signature.args, arguments
-    kind, offset = record.members[name]
-    value = context.cast(builder, value, given, _NUMBERS[float if kind is float else int])
-    builder.store(value, _slot(builder, address, offset, kind))
-
-
-@type_callable(bool)
-def _truth(_: Any) -> Any:
-    return lambda value: types.boolean if isinstance(value, Record) else None
-
-
-@lower_builtin(bool, Record)
-def _present(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return builder.icmp_unsigned("!=", arguments[0], _WORD(0))
-
-
-def _type(kind: Any) -> Any:
-    if isinstance(kind, ArrayKind):
-        return types.Array(numba.from_dtype(np.dtype(kind.dtype)), kind.ndim, "C")
-    if isinstance(kind, Several):
-        return types.Array(Record(kind.item), 1, "C")
-    return _NUMBERS.get(kind) or Record(kind)
-
-
-def _slot(builder: Any, address: Any, offset: int, kind: Any = int) -> Any:
-    content = ir.DoubleType() if kind is float else _WORD
-    return builder.gep(builder.inttoptr(address, content.as_pointer()), [_WORD(offset)])
-
-
-def _argument(context: Any, builder: Any, kind: Any, word: Any) -> Any:
-    if not isinstance(kind, ArrayKind | Several):
-        return word
-    data, shape = (builder.load(_slot(builder, word, offset)) for offset in (_DATA, _SHAPE))
-    return _array(context, builder, kind, data, shape, 0)
-
-
-def _array(context: Any, builder: Any, kind: Any, data: Any, table: Any, offset: int) -> Any:
-    """A contiguous view of `data`, whose shape stands in a table from word `offset`."""
-    array = _type(kind)
-    view = context.make_array(array)(context, builder)
-    shape = [builder.load(_slot(builder, table, offset + axis)) for axis in range(array.ndim)]
-    strides = [_WORD(context.get_abi_sizeof(context.get_data_type(array.dtype)))]
-    for length in shape[:0:-1]:
-        strides.insert(0, builder.mul(strides[0], length))
-    populate_array(view, builder.inttoptr(data, view.data.type), shape, strides, strides[-1], None)
-    return view._getvalue()

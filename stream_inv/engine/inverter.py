@@ -11,12 +11,14 @@ from numpy.typing import ArrayLike
 
 from stream_inv.arrays import Array
 from stream_inv.audio.pcm import Intake
-from stream_inv.compiler.structs import addresses
+from stream_inv.compiler.functions import DECLINED
 from stream_inv.engine.frames import Frames
-from stream_inv.engine.pipeline import Lag, Pipeline, Stream, lag_in_frames
+from stream_inv.engine.pipeline import Batch, Lag, Pipeline, Stream, lag_in_frames
+from stream_inv.engine.samples import plain_samples
+from stream_inv.engine.schedule import plan
 from stream_inv.engine.step import step
 from stream_inv.errors import InputError
-from stream_inv.frontend.framer import Framing
+from stream_inv.frontend.framer import Framing, samples_for, windows_whole
 from stream_inv.frontend.resampler import RATE, check_rate, reach_of, resampler_delay_ms
 from stream_inv.model.parameters import Model
 from stream_inv.model.storage import load_model
@@ -63,11 +65,13 @@ class Inverter:
     @property
     def samples_needed(self) -> int:
         """How many more samples complete the next analysis window."""
-        return self._framing.samples_for(self._windows + 1) - self._received
+        whole = windows_whole(self._framing, self._received)
+        return samples_for(self._framing, whole + 1) - self._received
 
     def push(self, chunk: ArrayLike) -> Frames:
         """Take float or integer PCM, (samples,) or (samples, channels), and return what's ready."""
-        samples = self._intake.push(chunk)
+        if (samples := plain_samples(chunk)) is None:
+            samples = self._intake.push(chunk)
         if len(samples) <= _LONGEST_STEP:
             return self._advance(samples)
         starts = range(0, len(samples), _LONGEST_STEP)
@@ -75,12 +79,7 @@ class Inverter:
 
     def flush(self) -> Frames:
         """End the stream and return its last frames. The next push begins a new one at time 0."""
-        silence = np.zeros(reach_of(self.sample_rate))  # brings out what the resampler holds
-        total = max(self._framing.total(self._received), self._windows)
-        repeats, owed = self._pipeline.wait if total else 0, total - self._given
-        job = (0, len(silence), total - self._windows, repeats, 0, owed)
-        results = _run(self.model, self._pipeline, [self._stream], [job], silence)
-        frames = Frames(self._origin + self._given, self._framing.hop, *results)
+        frames = self._advance(np.zeros(reach_of(self.sample_rate)), ending=True)
         self.reset()
         return frames
 
@@ -107,25 +106,24 @@ class Inverter:
     def _begin(self, sample: int) -> None:
         """Start the stages afresh, with that sample of the stream as their first."""
         mfcc, self._start = self.model.mfcc, sample
-        self._origin, offset = divmod(sample * RATE // self.sample_rate, mfcc.hop)
+        self._next, offset = divmod(sample * RATE // self.sample_rate, mfcc.hop)
         self._framing = Framing(
             self.sample_rate, mfcc.window, mfcc.hop, self._pipeline.lead, offset
         )
         self._stream = Stream(self._pipeline, self._framing)
-        self._received = self._windows = self._given = 0  # samples, windows and frames since then
+        self._alone = Batch(self._pipeline, [self._stream])
+        self._received = 0
 
-    def _advance(self, samples: Array) -> Frames:
-        first, job = self._origin + self._given, self._job(len(samples), 0, 0)
-        results = _run(self.model, self._pipeline, [self._stream], [job], samples)
-        return Frames(first, self._framing.hop, *results)
+    def _advance(self, samples: Array, ending: bool = False) -> Frames:
+        first, ready = self._next, self._plan(0, len(samples), 0, ending)
+        position, std, outputs = _run(self.model, self._alone, samples, ready)
+        return Frames(first, self._framing.hop, position, std, outputs)
 
-    def _job(self, samples: int, start: int, row: int) -> tuple[int, ...]:
-        """Counts in that many samples. They, and their frames, have these places in a step."""
-        windows, given = self._windows, self._given
-        self._received += samples
-        self._windows = self._framing.whole(self._received)
-        self._given = max(self._windows - self._pipeline.wait - self._pipeline.lag, 0)
-        return start, start + samples, self._windows - windows, 0, row, row + self._given - given
+    def _plan(self, start: int, stop: int, row: int, ending: bool) -> int:
+        ready = plan.bare(self._stream.schedule.address, start, stop, row, ending)
+        self._received += stop - start
+        self._next += ready
+        return ready
 
 
 def push_together(inverters: Sequence[Inverter], chunks: Sequence[ArrayLike]) -> list[Frames]:
@@ -143,36 +141,27 @@ def push_together(inverters: Sequence[Inverter], chunks: Sequence[ArrayLike]) ->
         batches[inverter._pipeline].append((inverter, inverter._intake.mix(samples)))
     results = {}
     for pipeline, batch in batches.items():
-        jobs, start, row = [], 0, 0
+        places, start, row = [], 0, 0
         for inverter, samples in batch:
-            jobs.append(inverter._job(len(samples), start, row))
-            _, start, _, _, _, row = jobs[-1]
-        model, streams = inverter.model, [inverter._stream for inverter, _ in batch]
+            first, ready = inverter._next, inverter._plan(start, start + len(samples), row, False)
+            places.append((inverter, first, slice(row, row + ready)))
+            start, row = start + len(samples), row + ready
+        streams, hop = [inverter._stream for inverter, _ in batch], pipeline.mfcc.hop
         joined = np.concatenate([samples for _, samples in batch])
-        position, std, outputs = _run(model, pipeline, streams, jobs, joined)
-        for (inverter, _), (_, _, _, _, first, last) in zip(batch, jobs, strict=True):
-            number, own = inverter._origin + inverter._given - (last - first), slice(first, last)
-            results[inverter] = Frames(
-                number, model.mfcc.hop, position[own], std[own], outputs[own]
-            )
+        position, std, outputs = _run(inverter.model, Batch(pipeline, streams), joined, row)
+        for inverter, first, own in places:
+            results[inverter] = Frames(first, hop, position[own], std[own], outputs[own])
     return [results[inverter] for inverter in inverters]
 
 
-def _run(
-    model: Model,
-    pipeline: Pipeline,
-    streams: Sequence[Stream],
-    jobs: Sequence[tuple[int, ...]],
-    samples: Array,
-) -> tuple[Array, Array, Array]:
+def _run(model: Model, batch: Batch, samples: Array, frames: int) -> tuple[Array, Array, Array]:
     """The positions, stds and outputs of one step, for contiguous float64 samples."""
-    shape, record = (jobs[-1][-1], len(model.channels)), model.output_type
-    position, std = np.zeros(shape), np.empty(shape)
-    outputs = np.empty((shape[0], record.itemsize // 4), np.float32)
-    table = np.array(jobs, np.int64)
-    if step.unchecked(pipeline.address, addresses(streams), table, samples, position, std, outputs):
+    shape, record = (frames, len(model.channels)), model.output_type
+    position, std = np.zeros(shape), np.zeros(shape)
+    outputs = np.zeros((frames, record.itemsize // 4), np.float32)
+    if step.bare(batch.address, samples, position, std, outputs) == DECLINED:
         raise RuntimeError("a check failed in the compiled step")
-    return position, std, np.ndarray(shape[0], record, outputs)
+    return position, std, np.ndarray(frames, record, outputs)
 
 
 @lru_cache(maxsize=8)
@@ -184,11 +173,14 @@ def _shared_pipeline(model: Model, method: str, lag: float, exact_search: bool) 
             pipeline = Pipeline(model, method, lag, exact_search)
     except (np.linalg.LinAlgError, FloatingPointError):
         raise malformed from None
-    # A model file can hold any numbers, so try them on a few frames.
+    # A model file can hold any numbers, so try them on a few frames. That loads each entry too.
     stream = Stream(pipeline, Framing(RATE, model.mfcc.window, model.mfcc.hop))
-    tones = np.sin(np.arange(4 * model.mfcc.window) ** 1.5)
-    job = (0, len(tones), 4, pipeline.wait, 0, 4)
-    position, std, _ = _run(model, pipeline, [stream], [job], tones)
-    if not np.isfinite([position, std]).all():
+    tones = np.sin(np.arange(4 * model.mfcc.hop) ** 1.5)
+    plain_samples(np.zeros(0, np.int16))
+    batch, results = Batch(pipeline, [stream]), list[Array]()
+    for samples, ending in ((tones, False), (tones[:0], True)):
+        ready = plan(stream.schedule, 0, len(samples), 0, ending)
+        results += _run(model, batch, samples, ready)[:2]
+    if not np.isfinite(np.concatenate(results)).all():
         raise malformed
     return pipeline

@@ -11,6 +11,7 @@ from stream_inv.arrays.basics import BLOCK, Doubles, FloatRows, Floats, Integers
 from stream_inv.arrays.dense import Dense
 from stream_inv.compiler import Struct
 from stream_inv.compiler.structs import slots
+from stream_inv.engine.schedule import Schedule
 from stream_inv.errors import InputError
 from stream_inv.estimators.gains import Gains
 from stream_inv.estimators.mlpg import trajectory_system
@@ -78,11 +79,7 @@ class Pipeline(Struct):
         return np.zeros((BLOCK, self.mfcc.coefficients), np.float32)
 
     @cached_property
-    def owners(self) -> Integers:
-        return np.zeros(BLOCK, np.int64)
-
-    @cached_property
-    def feature_states(self) -> list[FeatureState]:
+    def owners(self) -> "list[Stream]":
         return slots(BLOCK)
 
     @cached_property
@@ -102,6 +99,7 @@ class Pipeline(Struct):
 class Stream(Struct):
     """All that is remembered of one stream, stage by stage."""
 
+    schedule: Schedule
     framer: Framer
     cepstra: Floats  # the newest
     features: FeatureState
@@ -116,7 +114,16 @@ class Stream(Struct):
         self.smoothers = tuple(SmootherState(each, BLOCK) for each in pipeline.smoothers)
         outputs = pipeline.head.outputs - pipeline.observed
         self.outputs = np.zeros((pipeline.lag + BLOCK, outputs), np.float32)
+        self.schedule = Schedule(framing, pipeline.wait, pipeline.lag)
         self.to_skip, self.given = pipeline.wait, 0
+
+
+@dataclass(eq=False)
+class Batch(Struct):
+    """Different streams of one pipeline, which advance in one step."""
+
+    pipeline: Pipeline
+    streams: list[Stream]
 
 
 def lag_in_frames(model: Model, lag_ms: Lag) -> float:

@@ -13,13 +13,11 @@ from stream_inv.arrays.basics import (
     Doubles,
     FloatRows,
     Floats,
-    IntegerRows,
-    Integers,
     copy,
 )
 from stream_inv.arrays.dense import apply
 from stream_inv.compiler import compiled, entry
-from stream_inv.engine.pipeline import Pipeline, Stream
+from stream_inv.engine.pipeline import Batch, Pipeline, Stream
 from stream_inv.estimators.neighbours import regress
 from stream_inv.estimators.search import nearest
 from stream_inv.estimators.smoother import observe, smooth
@@ -27,57 +25,46 @@ from stream_inv.frontend.features import extract
 from stream_inv.frontend.framer import fill
 from stream_inv.frontend.mfcc import next_cepstra
 
-# The columns of a job, which says what one stream is to do. The step uses them up as it goes.
-START, STOP = 0, 1  # its part of the samples
-WINDOWS = 2  # how many to cut
-REPEATS = 3  # how often to repeat the last, so that the features catch up at the stream's end
-FIRST, LAST = 4, 5  # its rows of the results, the last excluded
-
 
 @entry
 def step(
-    pipeline: Pipeline,
-    streams: tuple[Stream, ...],
-    jobs: IntegerRows,
-    samples: Doubles,
-    position: DoubleRows,
-    std: DoubleRows,
-    outputs: FloatRows,
+    batch: Batch, samples: Doubles, position: DoubleRows, std: DoubleRows, outputs: FloatRows
 ) -> None:
-    """Does each stream's job. `position` must come as zeros."""
-    turn, count = 0, BLOCK
+    """Does what is planned for each stream. `position` must come as zeros."""
+    pipeline, turn, count = batch.pipeline, 0, BLOCK
     while count == BLOCK:
-        turn, count = _cut_block(pipeline, streams, jobs, samples, turn)
-        features = extract(pipeline.features, pipeline.feature_states, pipeline.cepstra[:count])
-        rows, owners = apply(pipeline.head, features, False), pipeline.owners[:count]
+        turn, count = _cut_block(pipeline, batch.streams, samples, turn)
+        features = extract(pipeline.features, pipeline.cepstra[:count])
+        rows = apply(pipeline.head, features, False)
         for row in range(count):
-            _observe(pipeline, streams[owners[row]], rows[row : row + 1])
-        for owner in owners:
-            _give(pipeline, streams[owner], jobs[owner], pipeline.lag, position, std, outputs)
-    for owner in range(len(streams)):
-        stream, job = streams[owner], jobs[owner]
-        fill(stream.framer, samples[job[START] : job[STOP]])
-        _give(pipeline, stream, job, 0, position, std, outputs)  # any still owed end the stream
+            _observe(pipeline, pipeline.owners[row], rows[row : row + 1])
+        for row in range(count):
+            _give(pipeline, pipeline.owners[row], pipeline.lag, position, std, outputs)
+    for stream in batch.streams:
+        fill(stream.framer, samples[stream.schedule.start : stream.schedule.stop])
+        _give(pipeline, stream, 0, position, std, outputs)  # any still owed end the stream
 
 
 @compiled
 def _cut_block(
-    pipeline: Pipeline, streams: tuple[Stream, ...], jobs: IntegerRows, samples: Doubles, turn: int
+    pipeline: Pipeline, streams: list[Stream], samples: Doubles, turn: int
 ) -> tuple[int, int]:
     """Takes cepstra from the streams in turn. Returns whose turn is next, and the rows filled."""
     count = idle = 0
     while count < BLOCK and idle < len(streams):
-        stream, job = streams[turn], jobs[turn]
-        idle += 1
-        if job[WINDOWS] or job[REPEATS]:
-            if job[WINDOWS]:
-                own = samples[job[START] : job[STOP]]
-                job[START] += next_cepstra(pipeline.mfcc, stream.framer, own, stream.cepstra)
-            job[WINDOWS if job[WINDOWS] else REPEATS] -= 1
-            copy(stream.cepstra, pipeline.cepstra[count])
-            pipeline.owners[count], pipeline.feature_states[count] = turn, stream.features
-            count, idle = count + 1, 0
-        turn = (turn + 1) % len(streams)
+        stream, turn, idle = streams[turn], (turn + 1) % len(streams), idle + 1
+        schedule = stream.schedule
+        if schedule.windows:
+            own = samples[schedule.start : schedule.stop]
+            schedule.start += next_cepstra(pipeline.mfcc, stream.framer, own, stream.cepstra)
+            schedule.windows -= 1
+        elif schedule.repeats:
+            schedule.repeats -= 1
+        else:
+            continue
+        copy(stream.cepstra, pipeline.cepstra[count])
+        pipeline.owners[count], pipeline.features.states[count] = stream, stream.features
+        count, idle = count + 1, 0
     return turn, count
 
 
@@ -104,15 +91,14 @@ def _observe(pipeline: Pipeline, stream: Stream, row: FloatRows) -> None:
 def _give(
     pipeline: Pipeline,
     stream: Stream,
-    job: Integers,
     lag: int,
     position: DoubleRows,
     std: DoubleRows,
     outputs: FloatRows,
 ) -> None:
-    """Writes the frames that the job still wants and that are at least `lag` old."""
-    first = job[FIRST]
-    count = min(job[LAST] - first, stream.smoothers[0].seen - lag - stream.given)
+    """Writes the frames that are still planned and that are at least `lag` old."""
+    first = stream.schedule.first
+    count = min(stream.schedule.last - first, stream.smoothers[0].seen - lag - stream.given)
     if count <= 0:
         return
     means, stds = position[first : first + count], std[first : first + count]
@@ -121,7 +107,7 @@ def _give(
     for row in range(count):
         copy(stream.outputs[(stream.given + row) % len(stream.outputs)], outputs[first + row])
         _complete(pipeline, means[row], stds[row], outputs[first + row])
-    job[FIRST], stream.given = first + count, stream.given + count
+    stream.schedule.first, stream.given = first + count, stream.given + count
 
 
 @compiled

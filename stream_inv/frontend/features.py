@@ -35,7 +35,7 @@ class Features(Struct):
         """(frames, outputs) for one stream's (frames, coefficients), from its start."""
         require(cepstra.shape[1:] == (self.coefficients,), "cepstra")
         rows = np.empty((len(cepstra), self.outputs), np.float32)
-        _recording(self, [FeatureState(self)] * BLOCK, np.array(cepstra, "f4", order="C"), rows)
+        _recording(self, FeatureState(self), np.array(cepstra, "f4", order="C"), rows)
         return rows
 
     @property
@@ -57,6 +57,10 @@ class Features(Struct):
         return np.zeros((BLOCK, max(self.outputs, self._adapter_inputs)), np.float32)
 
     @cached_property
+    def states(self) -> "list[FeatureState]":
+        return slots(BLOCK)
+
+    @cached_property
     def encoder_states(self) -> list[EncoderState]:
         return slots(BLOCK)
 
@@ -74,10 +78,10 @@ class FeatureState(Struct):
 
 
 @compiled
-def extract(features: Features, states: list[FeatureState], cepstra: FloatRows) -> FloatRows:
-    """Up to BLOCK rows, with spare columns. Row n belongs to the stream of `states[n]`."""
+def extract(features: Features, cepstra: FloatRows) -> FloatRows:
+    """Up to BLOCK rows, with spare columns. Row n belongs to the stream of `features.states[n]`."""
     count, encoder, adapter = len(cepstra), features.encoder, features.adapter
-    rows = features.rows[:count]
+    rows, states = features.rows[:count], features.states
     if features.deltas:
         for row in range(count):
             history = states[row].deltas
@@ -109,10 +113,10 @@ def extract(features: Features, states: list[FeatureState], cepstra: FloatRows) 
 
 
 @entry
-def _recording(
-    features: Features, states: list[FeatureState], cepstra: FloatRows, out: FloatRows
-) -> None:
+def _recording(features: Features, state: FeatureState, cepstra: FloatRows, out: FloatRows) -> None:
+    for row in range(BLOCK):
+        features.states[row] = state
     for start in range(0, len(cepstra), BLOCK):
-        rows = extract(features, states, cepstra[start : start + BLOCK])
+        rows = extract(features, cepstra[start : start + BLOCK])
         for row in range(len(rows)):
             copy(rows[row][: out.shape[1]], out[start + row])

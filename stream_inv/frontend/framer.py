@@ -1,7 +1,6 @@
 """Cuts a stream at any rate into overlapping windows at 16 kHz."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,35 +9,40 @@ from stream_inv.compiler import Struct, compiled
 from stream_inv.frontend.resampler import RATE, Resampler, reach_of, resample_into
 
 
-class Framing(NamedTuple):
+@dataclass(eq=False)
+class Framing(Struct):
     """When a stream's windows are whole. Window k is centred on the instant (k - lead) × hop."""
 
     rate: int
-    window: int  # samples at 16 kHz, as are the hop and the offset
+    window: int  # these four are samples at 16 kHz
     hop: int
-    lead: int = 0  # windows
-    offset: int = 0  # the instant of the stream's first sample
+    offset: int  # the instant of the stream's first sample
+    silence: int  # before the stream
+    head_start: int  # in ticks of 1 / (rate × RATE) s, which measure samples at both rates
 
-    @property
-    def silence(self) -> int:
-        """How much of it stands before the stream."""
-        return self.window // 2 + self.lead * self.hop + self.offset
+    def __init__(self, rate: int, window: int, hop: int, lead: int = 0, offset: int = 0) -> None:
+        self.rate, self.window, self.hop, self.offset = rate, window, hop, offset
+        self.silence = window // 2 + lead * hop + offset
+        self.head_start = (self.silence - window + hop + 1) * rate - reach_of(rate) * RATE - 1
 
-    def whole(self, received: int) -> int:
-        """How many windows that many samples complete."""
-        rate, window, hop, _, _ = self
-        resampled = -((reach_of(rate) - received) * RATE // rate)
-        return max(0, (self.silence + max(resampled, 0) - window) // hop + 1) if received else 0
 
-    def total(self, received: int) -> int:
-        """How many frames lie within a stream that ends after that many samples."""
-        resampled = -(-received * RATE // self.rate)
-        return (self.offset + resampled) // self.hop + 1 if received else 0
+@compiled
+def windows_whole(framing: Framing, received: int) -> int:
+    """How many windows that many samples complete."""
+    ticks = received * RATE + framing.head_start
+    return ticks // (framing.hop * framing.rate) if received and ticks > 0 else 0
 
-    def samples_for(self, windows: int) -> int:
-        """The fewest samples that complete that many windows."""
-        resampled = (windows - 1) * self.hop + self.window - self.silence
-        return (resampled - 1) * self.rate // RATE + reach_of(self.rate) + 1 if resampled > 0 else 1
+
+def samples_for(framing: Framing, windows: int) -> int:
+    """The fewest samples that complete that many windows."""
+    return max(-((framing.head_start - windows * framing.hop * framing.rate) // RATE), 1)
+
+
+@compiled
+def frames_within(framing: Framing, received: int) -> int:
+    """How many frames a stream has if it ends after that many samples."""
+    resampled = -(-received * RATE // framing.rate)
+    return (framing.offset + resampled) // framing.hop + 1 if received else 0
 
 
 @dataclass(eq=False)

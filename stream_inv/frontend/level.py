@@ -15,7 +15,7 @@ NO_PEAK = -1e4
 def relative_level(levels: Array, peak: float, mels: int) -> tuple[Array, float]:
     """One stream's (frames,) zeroth coefficients as the encoder sees them, and the last peak."""
     relative, peaks = np.array(levels, np.float64), np.array([peak], np.float64)
-    _follow(relative, peaks, mels)
+    _follow(relative, peaks, int(mels))
     return relative, float(peaks[0])
 
 

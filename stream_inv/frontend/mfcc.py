@@ -9,7 +9,7 @@ import numpy as np
 from stream_inv.arrays.basics import Array, Doubles, FloatRows, Floats, Integers, copy, require
 from stream_inv.arrays.dense import Dense, apply
 from stream_inv.compiler import Struct, compiled, entry
-from stream_inv.frontend.framer import Framer, Framing, fill, move_on
+from stream_inv.frontend.framer import Framer, Framing, fill, frames_within, move_on
 from stream_inv.frontend.resampler import RATE
 from stream_inv.frontend.spectrum import Spectrum, power_of
 
@@ -50,8 +50,8 @@ class Mfcc(Struct):
     def __call__(self, samples: Array) -> Array:
         """(1 + n // hop, coefficients) of a whole recording of (n,) samples at 16 kHz."""
         framing = Framing(RATE, self.window, self.hop)
-        cepstra = np.empty((framing.total(len(samples)), self.coefficients), np.float32)
-        _recording(self, Framer(framing), np.ascontiguousarray(samples, np.float64), cepstra)
+        cepstra = np.empty((frames_within(framing, len(samples)), self.coefficients), np.float32)
+        _recording(self, Framer(framing), np.array(samples, np.float64), cepstra)
         return cepstra
 
     @cached_property

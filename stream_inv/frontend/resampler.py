@@ -7,7 +7,7 @@ from numbers import Real
 
 import numpy as np
 
-from stream_inv.arrays.basics import Array, Doubles, FloatRows, Floats, Integers, copy, dot
+from stream_inv.arrays.basics import Array, Doubles, FloatRows, Floats, copy, dot
 from stream_inv.compiler import Struct, compiled, entry
 from stream_inv.errors import InputError
 
@@ -53,9 +53,8 @@ class Resampler(Struct):
         """The (n,) outputs that these (m,) samples complete."""
         if self.rate == RATE:
             return samples
-        out, made = np.empty(len(samples) * RATE // self.rate + 2, np.float32), np.zeros(1, "i8")
-        _push(self, np.ascontiguousarray(samples, np.float64), out, made)
-        return out[: made[0]].astype(np.float64)
+        out = np.empty(len(samples) * RATE // self.rate + 2, np.float32)
+        return out[: _push(self, np.array(samples, np.float64), out)].astype(np.float64)
 
     def flush(self) -> Array:
         """The outputs still owed, as if silence followed."""
@@ -94,8 +93,8 @@ def resample_into(resampler: Resampler, samples: Doubles, out: Floats) -> tuple[
 
 
 @entry
-def _push(resampler: Resampler, samples: Doubles, out: Floats, made: Integers) -> None:
-    made[0] = resample_into(resampler, samples, out)[1]
+def _push(resampler: Resampler, samples: Doubles, out: Floats) -> int:
+    return resample_into(resampler, samples, out)[1]
 
 
 @lru_cache(maxsize=16)
