@@ -86,11 +86,32 @@ def test_two_runs_are_never_joined(pair, restart):
             publisher.send("meta", channels=CHANNELS)
         publisher.frames(20)
         publisher.end()
-        first = first if restart == "a new process" else list(subscriber)
+        if restart == "behind a proxy":
+            first = list(subscriber)
         assert [(f.run, f.seq) for f in first] == [("first", seq) for seq in range(10, 15)]
         assert subscriber.cut_off and subscriber.missed == 0
         assert [(f.run, f.seq) for f in subscriber] == [("second", seq) for seq in range(15, 35)]
         assert not subscriber.cut_off and subscriber.missed == 15
+
+
+def test_frames_that_come_before_their_meta_are_kept(pair):
+    publisher, subscriber = pair
+    publisher.end()
+    assert frames_until_end(subscriber) == []
+    publisher.run, publisher.sent = "second", 0
+    publisher.frames(30)
+    publisher.send("meta", channels=CHANNELS)
+    publisher.frames(5)
+    publisher.end()
+    assert [frame.seq for frame in subscriber] == list(range(35)) and not subscriber.missed
+
+
+def test_a_loop_over_the_latest_frames_ends(pair):
+    publisher, subscriber = pair
+    publisher.frames(30)
+    publisher.end()
+    publisher.vanish()
+    assert max(frame.seq for frame in iter(subscriber.latest, None)) == 39
 
 
 def test_a_run_goes_on_after_a_broken_connection(pair):

@@ -66,10 +66,8 @@ def run(options: Namespace) -> int:
             console.say(f"waiting for frames on {options.endpoint}")
         faults = relay.run(lambda channels: [*open_table(channels), *sinks], options.frames)
         if faults:
-            kept = f"; the {relay.frames} frames received are in {path}"
-            console.say(
-                f"stream-inv: {', and '.join(faults)}{kept if target and relay.frames else ''}"
-            )
+            kept = [f"the {relay.frames} frames received are in {path}"] if target else []
+            console.say(f"stream-inv: {'; '.join(faults + kept if relay.frames else faults)}")
         elif not relay.frames:
             console.say("no frame arrived")
     return 1 if faults else 0

@@ -14,7 +14,7 @@ from stream_inv.sinks.protocol import Movement, Sink
 
 _BATCH = 256  # frames that have waited are written together
 _RECONNECT_S = 2  # for a broken connection to come back to the same run
-_DRAIN_S = 1  # after a stop, for the frames that have already arrived
+_DRAIN_S = 5  # after a stop, for the frames that have already arrived
 
 
 class Relay:
@@ -89,7 +89,11 @@ class Relay:
                 return
 
     def _receive(self, timeout: float) -> Frame | None:
-        return (self._subscriber.latest if self._latest else self._subscriber.receive)(timeout)
+        frame = (self._subscriber.latest if self._latest else self._subscriber.receive)(timeout)
+        if frame and self._shapes and frame.shapes is None:  # half a frame is no frame
+            self._subscriber.missed += self._first is not None
+            return None
+        return frame
 
     def _movement(self, frames: list[Frame]) -> Movement:
         weights = None

@@ -65,7 +65,10 @@ class Subscriber:
             self._socket.subscribe(topic)
         self._only_latest = latest
         self._recent_ends: deque[wire.Body] = deque(maxlen=1000)
-        self._held: tuple[str, wire.Body] | None = None  # the next run's first message
+        self._held: deque[tuple[str, wire.Body]] = deque()  # to be taken before the socket's
+        # Frames that came before their meta. Shapes are sent only from then on.
+        self._early: deque[wire.Body] = deque(maxlen=0 if shapes else queue)
+        self._end_untold = False
         self._shapes: wire.Body = {}
         self._next_seq: int | None = None
         self._silence = 0.0  # seconds spent waiting since the last message
@@ -83,7 +86,7 @@ class Subscriber:
         self.close()
 
     def __iter__(self) -> Iterator[Frame]:
-        self.ended = False
+        self.ended = self._end_untold = False
         while not self.ended:
             if frame := (self.latest if self._only_latest else self.receive)(None):
                 yield frame
@@ -99,10 +102,9 @@ class Subscriber:
             if self._held or self._connection.readable():
                 self._silence = 0
                 try:
-                    kind, body = self._held or _read(self._socket)
-                    self._held = None
+                    kind, body = self._held.popleft() if self._held else _read(self._socket)
                     if self._in_run and kind != "status" and body.get("run") != self.run:
-                        self._held = kind, body
+                        self._held.appendleft((kind, body))
                         self._end_run()
                         return None
                     if kind == "end":
@@ -124,9 +126,10 @@ class Subscriber:
 
     def latest(self, timeout: float | None = None) -> Frame | None:
         """The newest frame, dropping older ones. It waits like `receive` if there is none."""
-        frame = self.receive(timeout)
+        frame = None if self._end_untold and self.ended else self.receive(timeout)
         while frame and (newer := self.receive(0)):
             frame = newer
+        self._end_untold = bool(frame) and self.ended
         return frame
 
     def close(self) -> None:
@@ -160,6 +163,10 @@ class Subscriber:
                 self._next_seq, self._shapes = 0, {}
             self.meta, self.run = body, body.get("run")
             self._in_run, self.cut_off = True, False
+            self._held.extend(
+                ("frame", each) for each in self._early if each.get("run") == self.run
+            )
+            self._early.clear()
         elif kind == "status":
             self.status = body
         elif kind == "shapes":
@@ -167,7 +174,8 @@ class Subscriber:
         return None
 
     def _frame(self, body: wire.Body) -> Frame | None:
-        if not self.meta or body.get("run") != self.run:  # its meta follows within a frame
+        if not self.meta or body.get("run") != self.run:
+            self._early.append(body)
             return None
         if not len(body["position"]) == len(body["std"]) == len(self.channels):
             raise ValueError("a frame needs a value for each channel")

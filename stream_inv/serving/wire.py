@@ -1,5 +1,6 @@
 """One single-part message each: `kind.stream`, a space, then a msgpack map."""
 
+import math
 import re
 from collections.abc import Callable
 from functools import lru_cache
@@ -79,6 +80,13 @@ def _number(value: Any) -> bool:
     return type(value) in (int, float) and -1e9 < value < 1e9
 
 
+def _numbers(value: Any) -> bool:
+    try:
+        return type(value) is list and math.hypot(*value) < 1e9
+    except TypeError:
+        return False
+
+
 def _positive(value: Any) -> bool:
     return _number(value) and value > 1e-9
 
@@ -100,7 +108,7 @@ def _list_of(valid: Callable[[Any], bool]) -> Callable[[Any], bool]:
 
 
 def _weights(value: Any) -> bool:
-    return type(value) is dict and all(map(_name, value)) and all(map(_number, value.values()))
+    return type(value) is dict and all(map(_name, value)) and _numbers([0, *value.values()])
 
 
 def _stamps(value: Any) -> bool:
@@ -114,8 +122,8 @@ _FIELDS: dict[str, tuple[_Fields, _Fields]] = {
         {
             "seq": _count,
             "time_us": _count,
-            "position": _list_of(_number),
-            "std": _list_of(_number),
+            "position": _numbers,
+            "std": _numbers,
             "speech": _flag,
         },
         {"run": _text, "gap": _flag, "stamps_us": _stamps},
@@ -130,7 +138,7 @@ _FIELDS: dict[str, tuple[_Fields, _Fields]] = {
             "sample_rate": _positive,
             "delay_ms": _number,
             "nominal": _flag,
-            "rest": _list_of(_number),
+            "rest": _numbers,
             "deviation": _list_of(_positive),
         },
     ),

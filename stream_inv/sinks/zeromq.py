@@ -55,6 +55,7 @@ class PublishedStream:
         self._send(wire.pack("status", self._name, body))
 
     def close(self) -> None:
+        self._publisher.greet_subscribers()  # any who are new need the meta first
         self._send(wire.pack("end", self._name, {"run": self._run, "frames": self._sent}))
         self._publisher.remove(self)
 
