@@ -34,6 +34,7 @@ SETTINGS = [
 def assert_same(first, second):
     assert first.time.tolist() == second.time.tolist()
     assert np.array_equal(first.outputs, second.outputs)
+    assert np.array_equal(first.speech, second.outputs["speech"][:, 0] > 0)
     np.testing.assert_allclose(first.position, second.position, rtol=0, atol=1e-6)
     np.testing.assert_allclose(first.std, second.std, rtol=0, atol=1e-6)
 

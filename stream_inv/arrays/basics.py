@@ -17,6 +17,7 @@ FloatPanels = Annotated[Array, ArrayKind("f4", 3)]
 Doubles = Annotated[Array, ArrayKind("f8", 1)]
 DoubleRows = Annotated[Array, ArrayKind("f8", 2)]
 Matrices = Annotated[Array, ArrayKind("f8", 3)]
+Booleans = Annotated[Array, ArrayKind("?", 1)]
 Integers = Annotated[Array, ArrayKind("i8", 1)]
 IntegerRows = Annotated[Array, ArrayKind("i8", 2)]
 

@@ -24,16 +24,17 @@ class Frames:
     hop: int  # samples at 16 kHz from each frame to the next
     position: Array  # (n, channels) mm, x forward and y up
     std: Array  # (n, channels) mm
+    speech: Array  # (n,) whether someone is speaking
     outputs: Array  # (n,) records; `outputs[name]` is (n, size), as `Model.outputs` declares
 
     @staticmethod
     def join(parts: Sequence["Frames"]) -> "Frames":
         """Consecutive results as one."""
-        position = np.concatenate([part.position for part in parts])
-        std = np.concatenate([part.std for part in parts])
-        outputs = np.concatenate([part.outputs.view(np.float32) for part in parts])
+        first = parts[0]
+        columns = ((p.position, p.std, p.speech, p.outputs.view(np.float32)) for p in parts)
+        position, std, speech, outputs = map(np.concatenate, zip(*columns, strict=True))
         return Frames(
-            parts[0].first, parts[0].hop, position, std, outputs.view(parts[0].outputs.dtype)
+            first.first, first.hop, position, std, speech, outputs.view(first.outputs.dtype)
         )
 
     @staticmethod
@@ -44,7 +45,7 @@ class Frames:
         if "phones" in model.outputs:
             outputs["phones"][:, 1:] = -30  # the first phone is silence
         position, std = np.array([[model.rest], [model.deviation]], np.float64)
-        return Frames(number, model.mfcc.hop, position, std, outputs)
+        return Frames(number, model.mfcc.hop, position, std, np.zeros(1, bool), outputs)
 
     def __len__(self) -> int:
         return len(self.position)
@@ -62,14 +63,9 @@ class Frames:
         return (self.first + len(self) - 1) * self.hop / RATE
 
     @property
-    def speech(self) -> Array:
-        """(n,) whether someone is speaking."""
-        return self.outputs["speech"][:, 0] > 0
-
-    @property
     def activity(self) -> Array:
         """(n, 1) 1 in speech, fading to 0 where there is clearly none."""
-        return (self.outputs["speech"] / 2 + 1).clip(0, 1)
+        return np.minimum(np.maximum(self.outputs["speech"] / 2 + 1, 0), 1)
 
     @property
     def phones(self) -> Array | None:

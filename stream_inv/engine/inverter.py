@@ -1,6 +1,5 @@
 """Audio in, frames out."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 from numbers import Integral
@@ -116,8 +115,7 @@ class Inverter:
 
     def _advance(self, samples: Array, ending: bool = False) -> Frames:
         first, ready = self._next, self._plan(0, len(samples), 0, ending)
-        position, std, outputs = _run(self.model, self._alone, samples, ready)
-        return Frames(first, self._framing.hop, position, std, outputs)
+        return _run(self.model, self._alone, samples, first, ready)
 
     def _plan(self, start: int, stop: int, row: int, ending: bool) -> int:
         ready = plan.bare(self._stream.schedule.address, start, stop, row, ending)
@@ -135,33 +133,38 @@ def push_together(inverters: Sequence[Inverter], chunks: Sequence[ArrayLike]) ->
     """
     if not len(inverters) == len(chunks) == len(set(inverters)):
         raise InputError("push_together takes one chunk for each inverter, and each inverter once")
-    checked = [each._intake.check(chunk) for each, chunk in zip(inverters, chunks, strict=True)]
-    batches = defaultdict(list)
-    for inverter, samples in zip(inverters, checked, strict=True):
-        batches[inverter._pipeline].append((inverter, inverter._intake.mix(samples)))
+    checked = [
+        inverter._intake.check(chunk) if (samples := plain_samples(chunk)) is None else samples
+        for inverter, chunk in zip(inverters, chunks, strict=True)
+    ]
     results = {}
-    for pipeline, batch in batches.items():
-        places, start, row = [], 0, 0
-        for inverter, samples in batch:
-            first, ready = inverter._next, inverter._plan(start, start + len(samples), row, False)
-            places.append((inverter, first, slice(row, row + ready)))
-            start, row = start + len(samples), row + ready
-        streams, hop = [inverter._stream for inverter, _ in batch], pipeline.mfcc.hop
-        joined = np.concatenate([samples for _, samples in batch])
-        position, std, outputs = _run(inverter.model, Batch(pipeline, streams), joined, row)
+    for pipeline in {inverter._pipeline for inverter in inverters}:
+        streams, parts, places, start, row = [], [], [], 0, 0
+        for inverter, samples in zip(inverters, checked, strict=True):
+            if inverter._pipeline is pipeline:
+                samples, first = inverter._intake.mix(samples), inverter._next
+                stop = start + len(samples)
+                own = slice(row, row + inverter._plan(start, stop, row, False))
+                streams.append(inverter._stream)
+                parts.append(samples)
+                places.append((inverter, first, own))
+                model, start, row = inverter.model, stop, own.stop
+        every = _run(model, Batch(pipeline, streams), np.concatenate(parts), 0, row)
+        position, std, speech, outputs = every.position, every.std, every.speech, every.outputs
         for inverter, first, own in places:
-            results[inverter] = Frames(first, hop, position[own], std[own], outputs[own])
+            frames = Frames(first, every.hop, position[own], std[own], speech[own], outputs[own])
+            results[inverter] = frames
     return [results[inverter] for inverter in inverters]
 
 
-def _run(model: Model, batch: Batch, samples: Array, frames: int) -> tuple[Array, Array, Array]:
-    """The positions, stds and outputs of one step, for contiguous float64 samples."""
-    shape, record = (frames, len(model.channels)), model.output_type
-    position, std = np.zeros(shape), np.zeros(shape)
-    outputs = np.zeros((frames, record.itemsize // 4), np.float32)
-    if step.bare(batch.address, samples, position, std, outputs) == DECLINED:
+def _run(model: Model, batch: Batch, samples: Array, first: int, count: int) -> Frames:
+    """The `count` frames that were planned, from contiguous float64 samples."""
+    shape, record = (count, len(model.channels)), model.output_type
+    position, std, speech = np.zeros(shape), np.zeros(shape), np.zeros(count, bool)
+    outputs = np.zeros((count, record.itemsize // 4), np.float32)
+    if step.bare(batch.address, samples, position, std, speech, outputs) == DECLINED:
         raise RuntimeError("a check failed in the compiled step")
-    return position, std, np.ndarray(frames, record, outputs)
+    return Frames(first, model.mfcc.hop, position, std, speech, np.ndarray(count, record, outputs))
 
 
 @lru_cache(maxsize=8)
@@ -177,10 +180,9 @@ def _shared_pipeline(model: Model, method: str, lag: float, exact_search: bool) 
     stream = Stream(pipeline, Framing(RATE, model.mfcc.window, model.mfcc.hop))
     tones = np.sin(np.arange(4 * model.mfcc.hop) ** 1.5)
     plain_samples(np.zeros(0, np.int16))
-    batch, results = Batch(pipeline, [stream]), list[Array]()
     for samples, ending in ((tones, False), (tones[:0], True)):
         ready = plan(stream.schedule, 0, len(samples), 0, ending)
-        results += _run(model, batch, samples, ready)[:2]
-    if not np.isfinite(np.concatenate(results)).all():
-        raise malformed
+        frames = _run(model, Batch(pipeline, [stream]), samples, 0, ready)
+        if not np.isfinite([frames.position, frames.std]).all():
+            raise malformed
     return pipeline

@@ -44,7 +44,8 @@ class Pipeline(Struct):
     lag: int  # the further frames that the smoothers wait for
     rest: Doubles
     error: Doubles  # the std; empty if the smoother gives its own
-    moving: int  # where these two outputs begin, or -1
+    speech: int  # where these three outputs begin, or -1
+    moving: int
     log_spread: int
     contact: bool  # whether the lips and the palate stop what touches them
 
@@ -70,7 +71,8 @@ class Pipeline(Struct):
             for each in gains
         )
         self.rest, self.error = model.rest, readout.errors.get(method, np.zeros(0))
-        self.moving, self.log_spread = map(model.output_start, ("moving", "log_spread"))
+        known = map(model.output_start, ("speech", "moving", "log_spread"))
+        self.speech, self.moving, self.log_spread = known
         self.contact = model.nominal
 
     # Room for one block of frames on its way through.

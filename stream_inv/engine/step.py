@@ -9,6 +9,7 @@ import math
 from stream_inv.anatomy.tract import stop_channels
 from stream_inv.arrays.basics import (
     BLOCK,
+    Booleans,
     DoubleRows,
     Doubles,
     FloatRows,
@@ -28,7 +29,12 @@ from stream_inv.frontend.mfcc import next_cepstra
 
 @entry
 def step(
-    batch: Batch, samples: Doubles, position: DoubleRows, std: DoubleRows, outputs: FloatRows
+    batch: Batch,
+    samples: Doubles,
+    position: DoubleRows,
+    std: DoubleRows,
+    speech: Booleans,
+    outputs: FloatRows,
 ) -> None:
     """Does what is planned for each stream. `position` must come as zeros."""
     pipeline, turn, count = batch.pipeline, 0, BLOCK
@@ -43,6 +49,8 @@ def step(
     for stream in batch.streams:
         fill(stream.framer, samples[stream.schedule.start : stream.schedule.stop])
         _give(pipeline, stream, 0, position, std, outputs)  # any still owed end the stream
+    for row in range(len(speech)):
+        speech[row] = outputs[row, pipeline.speech] > 0
 
 
 @compiled
