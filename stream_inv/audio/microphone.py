@@ -70,12 +70,18 @@ def list_microphones() -> list[dict[str, Any]]:
 
 
 class Microphone:
-    """`channel` counts from 1; by default the first two are mixed."""
+    """`channel` counts from 1; by default the first two are mixed.
+
+    The device opens while its caller does other things. Call `wait` before any use but `close`.
+    """
 
     def __init__(self, name: str | None = None, channel: int | None = None) -> None:
         self._arguments, self._channel = ("record", name or "", str(channel or 0)), channel
         self._capture = _Capture(*self._arguments)
+
+    def wait(self) -> "Microphone":
         self.name, self.rate, self._channels, self.stated_latency = self._capture.answer()
+        return self
 
     def events(self, first_block: int) -> Iterator[Block | Lost | None]:
         size, clock, reported = self.rate // capture.BLOCKS_A_SECOND, None, False

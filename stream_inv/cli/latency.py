@@ -43,7 +43,7 @@ def run(options: Namespace) -> int:
         check_plots([options.plot], inputs, "latency", options.force)
     report: dict[str, Any] = {"source": options.device or options.input or "paced audio"}
     if options.device:
-        microphone = Microphone(options.device, options.channel)
+        microphone = Microphone(options.device, options.channel).wait()
         microphone.close()
         report["device_stated_latency_ms"] = 1000 * microphone.stated_latency
     with tempfile.TemporaryDirectory() as scratch:

@@ -36,12 +36,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    make_inverter, sinks = inverter_maker(options), open_sinks(options)
-    shapes, access = blendshapes(options, make_inverter()), Access(options.key, options.insecure)
-    console = Console()
     with ExitStack() as stack:
+        microphone = None
+        if not (options.input or options.rate):  # it opens while the model loads
+            microphone = stack.enter_context(closing(Microphone(options.device, options.channel)))
+        make_inverter, sinks = inverter_maker(options), open_sinks(options)
+        shapes = blendshapes(options, make_inverter())
+        access, console = Access(options.key, options.insecure), Console()
         publisher = stack.enter_context(Publisher(options.bind, access, console.stop))
-        source = stack.enter_context(closing(_source(options)))  # a signal can still cut this short
+        # A signal can still cut this short.
+        source = microphone.wait() if microphone else stack.enter_context(closing(_input(options)))
         stack.enter_context(console)
         display = _StatusLine(console)
         session = Session(
@@ -76,12 +80,10 @@ class _StatusLine(Display):
         self._console.status(text if status.state == "running" else f"{text}  {status.state}")
 
 
-def _source(options: Namespace) -> Source:
+def _input(options: Namespace) -> Source:
     if options.input == "-":
         raw = PcmFormat(options.rate, options.channels, options.encoding) if options.rate else None
         return Pipe(raw, options.channel)
     if options.rate:
         raise InputError("--rate describes raw PCM, so it goes with --input -")
-    if options.input:
-        return PacedFile(Path(options.input), options.channel)
-    return Microphone(options.device, options.channel)
+    return PacedFile(Path(options.input), options.channel)
