@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from stream_inv import Client, Subscriber
 from stream_inv.serving import wire
-from stream_inv.serving.frame_packer import FramePacker
+from stream_inv.serving.frame_packer import FramePacker, pack_values
 from stream_inv.view.feed import updates
 
 from .conftest import ANY_PORT
@@ -143,7 +143,8 @@ def test_frames_are_packed_as_msgpack_packs_them(frames, channels, seq, more):
         range(10_000 * seq, 10_000 * (seq + frames), 10_000),
         random.random(frames) < 0.5,
     )
-    packed = packer.pack(seq, times, position, std, speech)
+    packer.count, values = seq, pack_values(position, std, speech)
+    packed = [packer.pack(time, *each) for time, each in zip(times, values, strict=True)]
     assert len(packed) == frames
     for row, ours in enumerate(packed):
         body = {"run": "abc", "seq": seq + row, "time_us": times[row]}

@@ -11,6 +11,7 @@ import pytest
 from scipy.signal import resample_poly
 
 from stream_inv import Client, Inverter, Subscriber
+from stream_inv.animation.vocabulary import NAMES
 from tools.benchmarks.server import HEADER, load
 
 from .conftest import ANY_PORT, ROOT, frames_until_end, posix_only, run, wait_until
@@ -114,6 +115,24 @@ def test_the_stream_of_a_client_that_has_gone_is_finished(start, stack, speech):
         assert gone.receive(10).seq == 0
     assert len(frames_until_end(gone)) == 12 and not gone.cut_off
     assert quiet.latest(1).seq < 12 and not quiet.receive(1) and not quiet.ended
+
+
+def test_shapes_and_gaps_are_published_beside_plain_streams(start, stack, speech):
+    ingest, published = start(*SERVE).endpoints
+    plain, broken = follow(stack, published, ["plain", "broken"])
+    (shaped,) = follow(stack, published, ["shaped"], shapes=True)
+    client, pcm = raw_client(stack, ingest), (32_768 * speech[:16_000]).astype("<i2")
+    for number, part in enumerate(np.split(pcm, 50)):
+        for name in ("plain", "shaped", "broken"):
+            client.send(audio_message(name, part.tobytes()))
+        if number == 24:
+            client.send(audio_message("broken", bytes(320_000)))  # ten seconds, refused
+    for name in ("plain", "shaped", "broken"):
+        client.send(message(f"end.{name}", {}))
+    assert_inverted(plain, pcm)
+    assert [len(frame.shapes) for frame in frames_until_end(shaped)] == [len(NAMES)] * 101
+    frames = frames_until_end(broken)
+    assert [frame.time for frame in frames if frame.gap] == [10.5] and frames[-1].time == 11
 
 
 def test_many_unusual_rates_at_once(start, stack, speech):

@@ -13,7 +13,7 @@ from stream_inv.serving import wire
 from stream_inv.serving.inbox import Inbox, Segment
 from stream_inv.serving.ingest import Ingest
 from stream_inv.serving.publisher import Publisher
-from stream_inv.sinks.fanout import Fanout
+from stream_inv.sinks.fanout import Fanout, write_together
 
 # Each round bounds every kind of work, so that no client can make it long.
 _READING_S = 0.002
@@ -23,13 +23,16 @@ _CHUNK_COST_S = 0.01  # a chunk is as much work as this much more audio
 _PROMPT_S = 0.1  # a stream with no more than this waiting is served in every round
 _BULK_STREAMS, _BULK_S = 3, 0.16  # the others take turns, so many a round with so much each
 _GATHERING_S = 0.002  # with many streams, rounds are this far apart, so that batches are large
+_REPLIES = 2  # that can wait: streams that began together would all want theirs at once
 _QUIET_S = 2  # a client that has sent nothing for this long may have gone
+_SWEEP_S, _PROBES = 0.05, 16  # so often, so many of those are checked
 
 
 @dataclass(slots=True)
 class _Stream:
     name: str
     heard: float = 0.0
+    probed: float = 0.0
     inbox: Inbox = field(default_factory=Inbox)
     run: tuple[Inverter, Fanout] | None = None
     unreported: float = 0.0  # seconds inverted since the client last heard of its backlog
@@ -67,7 +70,7 @@ class Server:
                 self._advance()
                 if self._now >= next_sweep:
                     self._end_abandoned_streams()
-                    next_sweep = self._now + 0.5
+                    next_sweep = self._now + _SWEEP_S
                 if len(self._streams) > 16 and not self._waiting:
                     time.sleep(max(0, self._now + _GATHERING_S - time.perf_counter()))
         finally:
@@ -107,11 +110,12 @@ class Server:
     def _advance(self) -> None:
         if not (chosen := self._choose()):
             return
-        _, _, inverters, _, chunks = zip(*chosen, strict=True)
-        results = push_together(inverters, chunks)
-        for (stream, segment, inverter, sinks, _), frames in zip(chosen, results, strict=True):
-            sinks.write(frames)
-            if stream.unreported >= 1:
+        _, _, inverters, fanouts, chunks = zip(*chosen, strict=True)
+        write_together(fanouts, push_together(inverters, chunks))
+        reports = _REPLIES
+        for stream, segment, inverter, sinks, _ in chosen:
+            if stream.unreported >= (1 if reports > 0 else 2):
+                reports -= 1
                 self._report(stream, segment.client)
             if not segment.data:
                 stream.inbox.segments.popleft()
@@ -161,11 +165,15 @@ class Server:
             sinks.close()
 
     def _end_abandoned_streams(self) -> None:
-        for name, stream in self._streams.items():
-            quiet = self._now - stream.heard
-            if name not in self._waiting and (
-                quiet > self._idle_s or quiet > _QUIET_S and not self._owner_is_there(stream)
-            ):
+        probes, since = _PROBES, self._now - min(_QUIET_S, self._idle_s)
+        for stream in [each for each in self._streams.values() if each.heard < since]:
+            if (name := stream.name) in self._waiting:
+                continue
+            abandoned = self._now - stream.heard > self._idle_s
+            if not abandoned and probes and self._now - stream.probed > _QUIET_S:
+                probes, stream.probed = probes - 1, self._now
+                abandoned = not self._owner_is_there(stream)
+            if abandoned:
                 stream.inbox.end()
                 self._waiting[name] = stream
 

@@ -1,7 +1,7 @@
-"""Frame messages, packed without a Python object for each number."""
+"""Frame messages, byte for byte as msgpack packs them, with no Python object for each number."""
 
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Iterator
+from functools import cache
 
 import msgpack
 import numpy as np
@@ -9,37 +9,32 @@ import numpy as np
 from stream_inv.arrays import Array
 from stream_inv.serving import wire
 
+Values = Iterator[tuple[memoryview, bool]]  # each frame's packed position and std, and its speech
+
 _pack = msgpack.Packer(use_single_float=True).pack
 _FIELDS = 6  # run, seq, time_us, position, std and speech
 _TIME, _FLAGS = _pack("time_us"), (_pack(False), _pack(True))
 
 
+def pack_values(position: Array, std: Array, speech: Array) -> Values:
+    """Of any streams' frames. They lie in a shared buffer, so use them before the next call."""
+    frames, channels = position.shape
+    rows, positions, stds = _template(1 << (frames - 1).bit_length(), channels)
+    positions[:frames], stds[:frames] = position, std
+    return zip(rows, speech.tolist(), strict=False)
+
+
 class FramePacker:
-    """Gives the very bytes that msgpack would. Use all packers from one thread."""
+    """Numbers and packs the frames of one run."""
 
     def __init__(self, stream: str, run: str) -> None:
         self._topic = wire.topic("frame", stream)
         self._start = _pack("run") + _pack(run) + _pack("seq")
-        self._head = self._head_with(0)
+        self._head, self.count = self._head_with(0), 0
 
-    def pack(
-        self,
-        seq: int,
-        time_us: Sequence[int],
-        position: Array,
-        std: Array,
-        speech: Array,
-    ) -> list[bytes]:
-        """A message for each frame, numbered from `seq`."""
-        rows, positions, stds = _template(position.shape)
-        positions[:], stds[:] = position, std
-        messages = []
-        for instant, row, flag in zip(time_us, rows, speech.tolist(), strict=True):
-            messages.append(
-                b"".join((self._head, _pack(seq), _TIME, _pack(instant), row, _FLAGS[flag]))
-            )
-            seq += 1
-        return messages
+    def pack(self, time_us: int, values: memoryview, speech: bool) -> bytes:
+        seq, self.count = self.count, self.count + 1
+        return b"".join((self._head, _pack(seq), _TIME, _pack(time_us), values, _FLAGS[speech]))
 
     def extend(self, message: bytes, more: wire.Body) -> bytes:
         """One of our messages, with a few more fields."""
@@ -49,15 +44,14 @@ class FramePacker:
         return self._topic + bytes([0x80 + _FIELDS + more]) + self._start
 
 
-@lru_cache(maxsize=32)
-def _template(shape: tuple[int, int]) -> tuple[list[memoryview], Array, Array]:
+@cache
+def _template(frames: int, channels: int) -> tuple[list[memoryview], Array, Array]:
     """Each frame's bytes from `position` to the key `speech`, and views of the numbers in them."""
-    frames, channels = shape
     first, second = (_pack(key) + _pack([0.0] * channels) for key in ("position", "std"))
     row = first + second + _pack("speech")
     buffer = memoryview(bytearray(row * frames))
     position, std = (  # each number is a tag and four bytes
-        np.ndarray(shape, ">f4", buffer, end - 5 * channels + 1, (len(row), 5))
+        np.ndarray((frames, channels), ">f4", buffer, end - 5 * channels + 1, (len(row), 5))
         for end in (len(first), len(first + second))
     )
     return [buffer[at : at + len(row)] for at in range(0, len(buffer), len(row))], position, std

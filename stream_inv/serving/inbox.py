@@ -40,6 +40,8 @@ class Segment:
 class Inbox:
     """`add` raises ValueError, with the reason for the client, for whatever it refuses."""
 
+    __slots__ = ("_rate", "client", "segments")
+
     def __init__(self) -> None:
         self.segments: deque[Segment] = deque()
         self.client: bytes | None = None  # whose stream is under way

@@ -3,26 +3,33 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 
+import numpy as np
+
 from stream_inv.animation.shapes import Blendshapes
 from stream_inv.engine.frames import Frames
+from stream_inv.serving.frame_packer import pack_values
 from stream_inv.sinks.protocol import Movement, Sink
+from stream_inv.sinks.zeromq import PublishedStream
 
 
 class Fanout:
     """The shapes are worked out here, once for all the sinks."""
 
+    __slots__ = ("_hop_us", "_next", "_only_published", "_shapes", "_sinks")
+
     def __init__(self, sinks: Sequence[Sink], frame_rate: float, shapes: Blendshapes) -> None:
         self._sinks, self._shapes, self._hop_us = sinks, shapes, round(1e6 / frame_rate)
-        self._next_us = 0
+        self._next = 0  # frame number
+        only = sinks[0] if len(sinks) == 1 else None
+        self._only_published = only if isinstance(only, PublishedStream) else None
 
     def write(self, frames: Frames, gap: bool = False, stamps_us: list[int] | None = None) -> None:
         """`gap` marks the first frame as following lost audio, as a jump in time does by itself."""
-        position, hop = frames.position, self._hop_us
+        position, first, hop = frames.position, frames.first, self._hop_us
         if not (count := len(position)):
             return
-        start = frames.first * hop
-        gap, self._next_us = gap or start != self._next_us, start + hop * count
-        times = range(start, self._next_us, hop)
+        gap, self._next = gap or first != self._next, first + count
+        times = range(first * hop, self._next * hop, hop)
         movement = Movement(times, position, frames.std, frames.speech, None, gap, stamps_us)
         for sink in self._sinks:
             if sink.needs_shapes and movement.weights is None:
@@ -33,3 +40,22 @@ class Fanout:
         with ExitStack() as stack:  # each is closed, whatever the others do
             for sink in self._sinks:
                 stack.callback(sink.close)
+
+
+def write_together(fanouts: Sequence[Fanout], results: Sequence[Frames]) -> None:
+    """`fanout.write(frames)` for each pair. Those that only publish are packed in one go."""
+    plain, positions, stds, speech = [], [], [], []
+    for fanout, frames in zip(fanouts, results, strict=True):
+        published, first, hop = fanout._only_published, frames.first, fanout._hop_us
+        if not published or published.needs_shapes or first != fanout._next:
+            fanout.write(frames)
+            continue
+        fanout._next = stop = first + len(frames.position)
+        plain.append((published, range(first * hop, stop * hop, hop)))
+        positions.append(frames.position)
+        stds.append(frames.std)
+        speech.append(frames.speech)
+    if plain:
+        values = pack_values(*map(np.concatenate, (positions, stds, speech)))
+        for published, times in plain:
+            published.send_frames(times, values)

@@ -3,13 +3,14 @@
 import math
 import secrets
 import time
+from collections.abc import Sequence
 
 import msgpack
 
 from stream_inv.animation.vocabulary import NAMES
 from stream_inv.engine.inverter import Inverter
 from stream_inv.serving import wire
-from stream_inv.serving.frame_packer import FramePacker
+from stream_inv.serving.frame_packer import FramePacker, Values, pack_values
 from stream_inv.serving.publisher import Publisher
 from stream_inv.sinks.protocol import Movement
 
@@ -20,7 +21,7 @@ class PublishedStream:
     def __init__(self, publisher: Publisher, name: str, inverter: Inverter) -> None:
         self._publisher, self._name, self._send = publisher, name, publisher.send
         self.topics = [wire.topic(kind, name) for kind in ("frame", "shapes", "meta")]
-        self._run, self._sent, model = secrets.token_hex(6), 0, inverter.model
+        self._run, model = secrets.token_hex(6), inverter.model
         self._packer = FramePacker(name, self._run)
         self.followed = self.needs_shapes = False
         meta = {
@@ -41,32 +42,34 @@ class PublishedStream:
         self.followed, self.needs_shapes = map(self._publisher.wanted, self.topics[:2])
 
     def write(self, movement: Movement) -> None:
-        frames = self._packer.pack(
-            self._sent, movement.time_us, movement.position, movement.std, movement.speech
-        )
+        values = pack_values(movement.position, movement.std, movement.speech)
         if self.needs_shapes or movement.gap or movement.stamps_us:
-            self._send_with_extras(frames, movement)
+            self._send_with_extras(movement, values)
         else:
-            for frame in frames:
-                self._send(frame)
-        self._sent += len(frames)
+            self.send_frames(movement.time_us, values)
+
+    def send_frames(self, time_us: Sequence[int], values: Values) -> None:
+        """It takes just one of `values` for each instant."""
+        for instant in time_us:
+            row, speech = next(values)
+            self._send(self._packer.pack(instant, row, speech))
 
     def status(self, body: wire.Body) -> None:
         self._send(wire.pack("status", self._name, body))
 
     def close(self) -> None:
         self._publisher.greet_subscribers()  # any who are new need the meta first
-        self._send(wire.pack("end", self._name, {"run": self._run, "frames": self._sent}))
+        self._send(wire.pack("end", self._name, {"run": self._run, "frames": self._packer.count}))
         self._publisher.remove(self)
 
-    def _send_with_extras(self, frames: list[bytes], movement: Movement) -> None:
-        for index, frame in enumerate(frames):
+    def _send_with_extras(self, movement: Movement, values: Values) -> None:
+        for index, instant in enumerate(movement.time_us):
             if self.needs_shapes and movement.weights is not None:
-                weights = dict(zip(NAMES, movement.weights[index].tolist(), strict=True))
-                seq, instant = self._sent + index, movement.time_us[index]
-                body = {"run": self._run, "seq": seq, "time_us": instant, "weights": weights}
+                body: wire.Body = {"run": self._run, "seq": self._packer.count, "time_us": instant}
+                body["weights"] = dict(zip(NAMES, movement.weights[index].tolist(), strict=True))
                 self._send(self.topics[1] + _pack(body))
             more: wire.Body = {"gap": True} if movement.gap and not index else {}
             if movement.stamps_us:
                 more["stamps_us"] = [*movement.stamps_us, time.perf_counter_ns() // 1000]
+            frame = self._packer.pack(instant, *next(values))
             self._send(self._packer.extend(frame, more) if more else frame)
