@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import closing
 from types import SimpleNamespace
 
 import numpy as np
@@ -18,6 +19,7 @@ from stream_inv import Inverter, Subscriber
 from stream_inv.anatomy import REST
 from stream_inv.audio.capture import choose_device, list_inputs
 from stream_inv.audio.device_clock import DeviceClock
+from stream_inv.audio.microphone import Microphone
 from stream_inv.corpus.folder import read_corpus
 
 from .conftest import ANY_PORT, DATA, mean_r, needs_data, needs_microphone, refusal, run, wait_until
@@ -92,6 +94,17 @@ def test_devices_are_listed_and_wrong_ones_refused(microphone):
         *live, "--device", "studio", env=microphone.env
     )
     assert "channel(s), not 64" in refusal(*live, "--channel", 64, env=microphone.env)
+
+
+@needs_microphone
+def test_nothing_is_recorded_until_the_engine_is_ready(microphone, monkeypatch):
+    for name, value in microphone.env.items():
+        monkeypatch.setenv(name, value)
+    with closing(Microphone()) as source:
+        time.sleep(2)
+        assert not microphone.control("list", "short", "source-outputs").stdout
+        source.wait()
+        wait_until(lambda: microphone.control("list", "short", "source-outputs").stdout)
 
 
 @needs_microphone

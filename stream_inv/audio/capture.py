@@ -72,6 +72,7 @@ def _record(sounddevice: Any, name: str, channel: int) -> None:
         if not _messages.full():
             _messages.put_nowait(block)
 
+    os.read(0, 1)  # the parent closes this when it is ready for audio
     stream = sounddevice.RawInputStream(
         device["rate"],
         device["rate"] // BLOCKS_A_SECOND,

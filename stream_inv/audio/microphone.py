@@ -27,13 +27,15 @@ class _Capture:
     def __init__(self, *arguments: str) -> None:
         command = [sys.executable, "-P", capture.__file__, *arguments]
         self._process = subprocess.Popen(
-            command, 0, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+            command, 0, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
         )
         unpacker = msgpack.Unpacker(self._process.stdout)
         self._messages = Background(message for message in unpacker if message)
 
     def messages(self, patience: int) -> Iterator[list[Any]]:
         """Ends with an error, at the latest when `patience` ticks come in a row."""
+        if self._process.stdin:
+            self._process.stdin.close()  # only now does it record
         ticks = 0
         for message in self._messages:
             message, ticks = (message, 0) if message else (["tick"], ticks + 1)
@@ -72,7 +74,7 @@ def list_microphones() -> list[dict[str, Any]]:
 class Microphone:
     """`channel` counts from 1; by default the first two are mixed.
 
-    The device opens while its caller does other things. Call `wait` before any use but `close`.
+    Its process starts while the caller does other things. It records once `wait` is called.
     """
 
     def __init__(self, name: str | None = None, channel: int | None = None) -> None:

@@ -38,7 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     with ExitStack() as stack:
         microphone = None
-        if not (options.input or options.rate):  # it opens while the model loads
+        if not (options.input or options.rate):  # its process starts while the model loads
             microphone = stack.enter_context(closing(Microphone(options.device, options.channel)))
         make_inverter, sinks = inverter_maker(options), open_sinks(options)
         shapes = blendshapes(options, make_inverter())
