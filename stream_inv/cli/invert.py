@@ -22,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("-o", "--output", required=True, metavar="OUT", help="a file, or a folder for many")
     add("--format", choices=FORMATS, help="default: OUT's ending, or csv")
     add("--shapes", action="store_true", help="add a column for each blendshape")
-    add("--jobs", type=number(int, 1), metavar="N", help="processes (default: one a core)")
+    add("--jobs", type=number(int, 1), metavar="N", help="processes (default: up to one a core)")
 
 
 def run(options: Namespace) -> int:
@@ -34,8 +34,7 @@ def run(options: Namespace) -> int:
     make_inverter = inverter_maker(options, default_lag="full")
     shapes = blendshapes(options, make_inverter())
     worker = Worker(make_inverter, shapes, options.shapes, options.channel, options.force)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    failures = sum(map(fail, run_jobs(worker, jobs, options.jobs or cores or 1)))
+    failures = sum(map(fail, run_jobs(worker, jobs, options.jobs)))
     if failures and len(jobs) > 1:
         fail(f"{failures} of {len(jobs)} files failed")
     return min(failures, 1)

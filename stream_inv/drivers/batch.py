@@ -18,7 +18,7 @@ from stream_inv.sinks.fanout import Fanout
 from stream_inv.sinks.formats import FORMATS, format_of, is_result
 from stream_inv.sinks.pipe import is_closed_pipe
 
-_BYTES_FOR_A_WORKER = 1_500_000  # less audio than this is done before a process could start
+_BYTES_FOR_A_WORKER = 4_000_000  # less audio than this is done before a process could start
 
 
 class Job(NamedTuple):
@@ -100,17 +100,22 @@ def plan(inputs: Sequence[Path], target: str, chosen: str | None) -> list[Job]:
     return jobs
 
 
-def run_jobs(worker: Worker, jobs: Sequence[Job], processes: int) -> Iterator[str]:
+def run_jobs(worker: Worker, jobs: Sequence[Job], processes: int | None) -> Iterator[str]:
     """Yields the reason for each job that fails, and goes on with the rest."""
-    size = sum(os.path.getsize(job.audio) for job in jobs if os.path.isfile(job.audio))
+    processes = min(processes or _useful_processes(jobs), len(jobs))
     if any(job.audio == STANDARD_INPUT or is_pipe(job.audio) for job in jobs):
         processes = 1  # no other process has our pipes
-    processes = min(processes, len(jobs), size // _BYTES_FOR_A_WORKER)
     if processes <= 1:
         results = (worker(job, show_progress=len(jobs) == 1) for job in jobs)
     else:
         results = (_reason(*done) for done in run_in_processes(worker, jobs, processes, _clear_up))
     yield from filter(None, progress(results, "inverting", total=len(jobs)))
+
+
+def _useful_processes(jobs: Sequence[Job]) -> int:
+    size = sum(os.path.getsize(job.audio) for job in jobs if os.path.isfile(job.audio))
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, size // _BYTES_FOR_A_WORKER)
 
 
 def _reason(job: Job, result: str | None | Died) -> str | None:

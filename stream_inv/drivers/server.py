@@ -23,7 +23,7 @@ _CHUNK_COST_S = 0.01  # a chunk is as much work as this much more audio
 _PROMPT_S = 0.1  # a stream with no more than this waiting is served in every round
 _BULK_STREAMS, _BULK_S = 3, 0.16  # the others take turns, so many a round with so much each
 _GATHERING_S = 0.002  # with many streams, rounds are this far apart, so that batches are large
-_REPLIES = 2  # that can wait: streams that began together would all want theirs at once
+_REPLIES = 2  # progress reports a round: streams that began together want theirs at once
 _QUIET_S = 2  # a client that has sent nothing for this long may have gone
 _SWEEP_S, _PROBES = 0.05, 16  # so often, so many of those are checked
 
@@ -54,6 +54,7 @@ class Server:
         self._most_streams, self._idle_s = most_streams, idle_s
         self._streams: dict[str, _Stream] = {}
         self._waiting: dict[str, _Stream] = {}  # those with work, the longest unserved first
+        self._rests: dict[bytes, float] = {}  # when each client may next open a stream
         self._now = 0.0  # when this round began
 
     def run(self, stop: Event) -> None:
@@ -133,14 +134,15 @@ class Server:
         for name, stream in waiting.items():
             segment, run = stream.inbox.segments[0], stream.run
             seconds, used = len(segment.data) / segment.byte_rate, served.get(segment.client, 0)
-            if used >= _CLIENT_S or seconds > _PROMPT_S and not bulk or not run and opening <= 0:
+            closed = not run and (opening <= 0 or self._now < self._rests.get(segment.client, 0))
+            if closed or used >= _CLIENT_S or seconds > _PROMPT_S and not bulk:
                 self._waiting[name] = stream
                 continue
             if not run or segment.ends or segment.lost:  # each starts the engine anew
                 used = _CLIENT_S
             if not run:
-                began, inverter = time.perf_counter(), self._make_inverter(segment.rate)
-                run = stream.run = inverter, self._open_sinks(name, inverter)
+                began = time.perf_counter()
+                run = stream.run = self._open(name, segment)
                 opening -= time.perf_counter() - began
             if seconds > _PROMPT_S:
                 bulk, chunk = bulk - 1, segment.take(_BULK_S)
@@ -151,6 +153,14 @@ class Server:
             stream.unreported += seconds
             chosen.append((stream, segment, run[0], run[1], chunk))
         return chosen
+
+    def _open(self, name: str, first: Segment) -> tuple[Inverter, Fanout]:
+        """An unusual rate's filter takes some ms to make. Its client then waits to open another."""
+        began, inverter = time.perf_counter(), self._make_inverter(first.rate)
+        if (spent := time.perf_counter() - began) > _OPENING_S:
+            self._rests = {client: end for client, end in self._rests.items() if end > began}
+            self._rests[first.client] = began + min(10 * spent, _PROMPT_S)
+        return inverter, self._open_sinks(name, inverter)
 
     def _end(self, stream: _Stream, last: Segment) -> None:
         self._finish(stream)
