@@ -3,12 +3,12 @@
 import ipaddress
 import os
 import socket
+import struct
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import zmq
-from zmq.utils.monitor import parse_monitor_message
 
 from stream_inv.errors import InputError
 from stream_inv.serving.keys import KeyFile, read_key, start_authenticator
@@ -94,7 +94,8 @@ class Connection:
     def dropped(self) -> bool:
         """Whether there was a peer, and there is none now."""
         while self._monitor and self._monitor.get(_EVENTS) & _READABLE:  # type: ignore[operator]
-            event = parse_monitor_message(self._monitor.recv_multipart())["event"]
+            # pyzmq's own parser imports asyncio, which delays every start by 50 ms.
+            (event,) = struct.unpack_from("=H", self._monitor.recv_multipart()[0])
             if event == zmq.EVENT_HANDSHAKE_SUCCEEDED or self._connected:
                 self._connected = event == zmq.EVENT_HANDSHAKE_SUCCEEDED
         return self._connected is False
