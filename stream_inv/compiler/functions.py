@@ -50,8 +50,8 @@ class entry:
         from stream_inv.compiler import machine_code  # loads LLVM
 
         address = machine_code.load(self._name, self._translate)
-        self._definition = _MethodDef(self._name.encode(), address, _FASTCALL, None)
-        return _new_builtin(self._definition, np.ndarray, None)
+        _definitions.append(definition := _MethodDef(self._name.encode(), address, _FASTCALL, None))
+        return _new_builtin(definition, np.ndarray, None)
 
     def _translate(self) -> list[str]:
         _announce()
@@ -81,6 +81,7 @@ class _MethodDef(ctypes.Structure):
 
 
 _FASTCALL = 0x80
+_definitions: list[_MethodDef] = []  # each must outlive its function
 _new_builtin = ctypes.PYFUNCTYPE(
     ctypes.py_object, ctypes.POINTER(_MethodDef), ctypes.py_object, ctypes.c_void_p
 )(("PyCFunction_NewEx", ctypes.pythonapi))

@@ -2,12 +2,15 @@
 
 import dataclasses
 import struct
+import threading
 import types
 import typing
 from functools import cache, cached_property
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+
+_BUILDING = threading.RLock()
 
 
 class ArrayKind(NamedTuple):
@@ -36,19 +39,16 @@ class Struct:
     Python, but copies and pickles have them.
     """
 
-    @classmethod
-    def _members(cls: Any) -> dict[str, Member]:
-        return members(cls)
-
     @cached_property
     def address(self) -> int:
-        return np.frombuffer(self._table, np.int64).ctypes.data
+        with _BUILDING:  # a second table, or buffer, would free the first while it is pointed to
+            return np.frombuffer(self._table, np.int64).ctypes.data
 
     @cached_property
     def _table(self) -> bytearray:
         """The members as 64-bit words, in order."""
         words, arrays = bytearray(), vars(self).setdefault("_pointed_into", [])
-        for name, (kind, _) in self._members().items():
+        for name, (kind, _) in members(typing.cast(Any, type(self))).items():
             value = getattr(self, name)
             if isinstance(kind, ArrayKind | Several):
                 if isinstance(kind, Several):
@@ -68,7 +68,7 @@ class Struct:
         fields = dataclasses.fields(typing.cast(Any, self))
         state = {field.name: getattr(self, field.name) for field in fields}
         if "_table" in vars(self):
-            for name, (kind, offset) in self._members().items():
+            for name, (kind, offset) in members(typing.cast(Any, type(self))).items():
                 if name in state and kind in (int, float, bool):
                     code = "d" if kind is float else "q"
                     state[name] = kind(struct.unpack_from(code, self._table, offset)[0])

@@ -6,6 +6,7 @@ from numbers import Integral
 from os import PathLike
 
 import numpy as np
+from numpy import ndarray, zeros  # with cold caches, each `np.` costs a push 2 µs
 from numpy.typing import ArrayLike
 
 from stream_inv.arrays import Array
@@ -23,6 +24,7 @@ from stream_inv.model.parameters import Model
 from stream_inv.model.storage import load_model
 
 _LONGEST_STEP = 2**18  # samples: other threads, and Ctrl-C, wait for a step to end
+_BOOL, _FLOAT32 = np.dtype(bool), np.dtype(np.float32)
 
 
 class Inverter:
@@ -78,7 +80,7 @@ class Inverter:
 
     def flush(self) -> Frames:
         """End the stream and return its last frames. The next push begins a new one at time 0."""
-        frames = self._advance(np.zeros(reach_of(self.sample_rate)), ending=True)
+        frames = self._advance(zeros(reach_of(self.sample_rate)), ending=True)
         self.reset()
         return frames
 
@@ -91,7 +93,7 @@ class Inverter:
         if not (isinstance(samples, Integral) and samples >= 0):
             raise InputError(f"skip takes a whole number of samples from 0 up, not {samples!r}")
         if samples < self.sample_rate // 10:
-            return self._advance(np.zeros(samples))
+            return self._advance(zeros(samples))
         position = self._start + self._received + int(samples)
         frames = self.flush()
         self._begin(position)
@@ -125,7 +127,7 @@ class Inverter:
 
 
 def push_together(inverters: Sequence[Inverter], chunks: Sequence[ArrayLike]) -> list[Frames]:
-    """`inverter.push(chunk)` for each pair, several times as fast. If one is refused, none moves.
+    """`inverter.push(chunk)` for each pair, in one step. If one is refused, none moves.
 
     >>> inverters = [Inverter(16_000), Inverter(48_000)]
     >>> [len(frames) for frames in push_together(inverters, [np.zeros(4_800), np.zeros(4_800)])]
@@ -160,11 +162,11 @@ def push_together(inverters: Sequence[Inverter], chunks: Sequence[ArrayLike]) ->
 def _run(model: Model, batch: Batch, samples: Array, first: int, count: int) -> Frames:
     """The `count` frames that were planned, from contiguous float64 samples."""
     shape, record = (count, len(model.channels)), model.output_type
-    position, std, speech = np.zeros(shape), np.zeros(shape), np.zeros(count, bool)
-    outputs = np.zeros((count, record.itemsize // 4), np.float32)
+    position, std, speech = zeros(shape), zeros(shape), zeros(count, _BOOL)
+    outputs = zeros((count, record.itemsize // 4), _FLOAT32)
     if step.bare(batch.address, samples, position, std, speech, outputs) == DECLINED:
         raise RuntimeError("a check failed in the compiled step")
-    return Frames(first, model.mfcc.hop, position, std, speech, np.ndarray(count, record, outputs))
+    return Frames(first, model.mfcc.hop, position, std, speech, ndarray(count, record, outputs))
 
 
 @lru_cache(maxsize=8)
@@ -179,7 +181,7 @@ def _shared_pipeline(model: Model, method: str, lag: float, exact_search: bool) 
     # A model file can hold any numbers, so try them on a few frames. That loads each entry too.
     stream = Stream(pipeline, Framing(RATE, model.mfcc.window, model.mfcc.hop))
     tones = np.sin(np.arange(4 * model.mfcc.hop) ** 1.5)
-    plain_samples(np.zeros(0, np.int16))
+    plain_samples(zeros(0, np.int16))
     for samples, ending in ((tones, False), (tones[:0], True)):
         ready = plan(stream.schedule, 0, len(samples), 0, ending)
         frames = _run(model, Batch(pipeline, [stream]), samples, 0, ready)

@@ -5,7 +5,7 @@ At a microphone's pace, NumPy's conversion and check would be a quarter of the w
 
 from typing import Annotated
 
-import numpy as np
+from numpy import ndarray, zeros
 
 from stream_inv.arrays.basics import Array, Doubles, Floats
 from stream_inv.compiler import compiled, entry
@@ -14,9 +14,9 @@ from stream_inv.compiler.structs import ArrayKind
 
 def plain_samples(chunk: object) -> Array | None:
     """The chunk as float64, if it is a contiguous mono array that lies within full scale."""
-    if type(chunk) is not np.ndarray or chunk.ndim != 1:
+    if type(chunk) is not ndarray or chunk.ndim != 1:
         return None
-    samples = np.zeros(len(chunk))
+    samples = zeros(len(chunk))
     declined = (
         _from_float32.bare(chunk, samples)
         and _from_float64.bare(chunk, samples)
