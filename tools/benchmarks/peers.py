@@ -1,6 +1,8 @@
 """The same work done by the fastest libraries found, and by the usual ones."""
 
 from collections import deque
+from functools import partial
+from itertools import cycle
 
 import faiss
 import kaldi_native_fbank as knf
@@ -66,7 +68,7 @@ def neighbour_path(model, features, search, queries):
     """The features are computed, but the query is ours: the peer's scale would not fit the keys."""
     stored, rows, window = model.readouts[0].neighbours, deque(maxlen=5), deque(maxlen=30)
     variances, slopes = np.tile(stored.variances, (30, 1)), np.linspace(-0.2, 0.2, 5)
-    windows, queries = [(0, 0, np.ones(1)), (1, 1, WINDOWS[1]), (1, 1, WINDOWS[2])], iter(queries)
+    windows, queries = [(0, 0, np.ones(1)), (1, 1, WINDOWS[1]), (1, 1, WINDOWS[2])], cycle(queries)
 
     def step(chunk):
         rows.append(features(chunk))
@@ -79,18 +81,18 @@ def neighbour_path(model, features, search, queries):
     return step
 
 
-def peers(material):
-    corpus, audio = read_corpus(material.corpus()), material.speech(40, unseen=True)
+def peers(inputs):
+    corpus, audio = read_corpus(inputs.corpus()), inputs.speech(30, unseen=True)
     chunks, rows = chunks_of(audio, 160), []
 
     def compare(task, ours, fastest, usual=None):
-        times = race({"ours": ours.push, "theirs": fastest[1]}, chunks)
-        rows.append(
-            [task, times["ours"], fastest[0], times["theirs"], times["theirs"] / times["ours"]]
-        )
+        timers = [partial(call_times, step) for step in (ours.push, fastest[1])]
+        tight = np.median(race(timers, chunks), axis=1)
+        paced = np.median(race(timers, chunks[: len(chunks) // 8], 0.01), axis=1)
+        rows.append([task, fastest[0], *paced, paced[1] / paced[0], *tight, tight[1] / tight[0]])
         if usual:
-            slow = float(np.median(call_times(usual[1], chunks[:300])))
-            rows.append(["", "", usual[0], slow, slow / times["ours"]])
+            slow = np.median(call_times(usual[1], chunks[: len(chunks) // 15]))
+            rows.append(["", usual[0], "", "", "", "", slow, slow / tight[0]])
 
     linear = train(corpus, Recipe("glds-map", alpha=0.3, hop_ms=10))
     compare(
@@ -131,5 +133,6 @@ def peers(material):
 
     assert len(lip_sync(chunks[0])) == 1
     compare("Built-in model", Inverter(), ("pylipsync", lip_sync))
-    table("Beside the peers, µs a frame", ["Task", "stream-inv", "Peer", "Peer's", "Ratio"], rows)
+    header = ["Real pace, µs", "Peer's", "Ratio", "Tight loop, µs", "Peer's", "Ratio"]
+    table("Beside the alternatives", ["Task", "Peer", *header], rows)
     print(f"\nRecall@20 on unseen speakers: {recall(stored.search()(queries, 20)[1], exact):.3f}")

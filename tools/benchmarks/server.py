@@ -106,11 +106,11 @@ def load(speech, streams, seconds, flooded=False, patience=10):
     return [streams, seconds, *quantiles, 2 * total - len(delays), busy, pace]
 
 
-def serve(material):
-    speech = material.speech(30, unseen=True)
+def serve(inputs):
+    speech = inputs.speech(30, unseen=True)
     rows = [load(speech, streams, 10) for streams in (1, 50, 100, 200, 300, 400, 500, 600)]
     table("`serve`: added delay against the number of streams", HEADER, rows)
-    with figure(material.work / "serve.png", (6.5, 3.6)) as axes:
+    with figure(inputs.work / "serve.png", (6.5, 3.6)) as axes:
         for column, name in ((3, "p99"), (2, "p50")):
             axes.semilogy([row[0] for row in rows], [row[column] for row in rows], "o-", label=name)
         axes.set(xlabel="real-time streams on one core", ylabel="added delay, ms")
@@ -118,7 +118,7 @@ def serve(material):
         axes.legend()
 
 
-def serve_long(material):
-    speech = material.speech(30, unseen=True)
+def serve_long(inputs):
+    speech = inputs.speech(30, unseen=True)
     rows = [load(speech, 400, 300), load(speech, 400, 60, flooded=True)]
     table("`serve` for five minutes, and beside a flood", HEADER, rows)

@@ -1,6 +1,5 @@
 """Clocks and tables."""
 
-import subprocess
 import sys
 import time
 
@@ -26,25 +25,13 @@ def call_times(step, chunks, pause=0.0):
     return 1e6 * np.array(times)
 
 
-def race(steps, chunks, turn=250):
-    """Each one's median µs a call. They take turns, so a noisy moment falls on all alike."""
-    times = {name: [] for name in steps}
+def race(timers, chunks, pause=0.0):
+    """(timers, chunks) µs. They take turns, so that a noisy moment falls on all alike."""
+    times, turn = [[] for _ in timers], 50 if pause else 250
     for start in range(0, len(chunks), turn):
-        for name, step in steps.items():
-            times[name].extend(call_times(step, chunks[start : start + turn]))
-    return {name: float(np.median(values)) for name, values in times.items()}
-
-
-def run_command(*arguments, program=STREAM_INV):
-    """Seconds and peak MB of a whole command, with its child processes."""
-    start, peak = time.perf_counter(), 0
-    process = psutil.Popen([*program, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    while process.poll() is None:
-        peak = max(peak, usage(process)[1])
-        time.sleep(0.01 if time.perf_counter() - start < 2 else 0.1)
-    if process.returncode:
-        raise SystemExit(f"{arguments} failed")
-    return time.perf_counter() - start, peak
+        for own, timer in zip(times, timers, strict=True):
+            own.extend(timer(chunks[start : start + turn], pause))
+    return np.array(times)
 
 
 def usage(process):
@@ -54,7 +41,7 @@ def usage(process):
         seconds = sum(sum(member.cpu_times()[:2]) for member in family)
         return seconds, sum(member.memory_info().rss for member in family) / 1e6
     except psutil.NoSuchProcess:
-        return 0, 0
+        return 0.0, 0.0
 
 
 def table(title, header, rows):
