@@ -160,9 +160,9 @@ def test_dynamics_are_velocity_and_acceleration():
 
 
 @pytest.mark.parametrize("regression", ["average", "weighted", "polynomial"])
-@pytest.mark.parametrize("count", [12, 7])
-def test_regressions_match_their_definitions(regression, count):
-    random = np.random.default_rng(0)
+@given(seed=st.integers(0, 999), count=st.integers(1, 12))
+def test_regressions_match_their_definitions(regression, seed, count):
+    random = np.random.default_rng(seed)
     keys, values, (query,) = (
         random.normal(size=s).astype("f4") for s in [(200, 2), (200, 3), (1, 2)]
     )

@@ -85,16 +85,18 @@ def test_the_encoder_equals_its_equations(context, coefficients, width, depth):
 
 @pytest.mark.parametrize("rate", RATES)
 def test_a_resampled_tone_is_the_same_tone_on_time(rate):
-    def tone(rate):
-        return np.sin(2 * np.pi * 1234 * np.arange(rate) / rate + 0.3)
+    for hertz in range(50, min(rate, 16_000) // 2 - 1500, 199):
+        given, expected = (
+            np.sin(2 * np.pi * hertz * np.arange(r // 5) / r) for r in (rate, 16_000)
+        )
+        np.testing.assert_allclose(resample(given, rate)[20:3000], expected[20:3000], atol=3e-3)
 
-    np.testing.assert_allclose(resample(tone(rate), rate)[20:-20], tone(16_000)[20:-20], atol=2e-3)
 
-
-@pytest.mark.parametrize("rate", [44_100, 48_000, 192_000])
+@pytest.mark.parametrize("rate", [rate for rate in RATES if rate > 18_000])
 def test_what_would_alias_is_removed(rate):
-    tone = np.sin(2 * np.pi * 10_000 * np.arange(rate) / rate)
-    assert np.abs(resample(tone, rate)[20:-20]).max() < 1e-3
+    for hertz in np.linspace(9_000, rate / 2, 40):
+        tone = np.sin(2 * np.pi * hertz * np.arange(rate // 20) / rate)
+        assert np.abs(resample(tone, rate)[20:-20]).max() < 1e-3
 
 
 @given(

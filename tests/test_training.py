@@ -57,6 +57,20 @@ def test_one_recording_is_enough_to_train(corpus_folder, tmp_path, recipe):
     assert len(load_model(tmp_path / "model").channels) == 8
 
 
+def test_a_corpus_past_the_limits_is_sampled_with_frames_and_positions_in_step(
+    corpus_folder, models, monkeypatch
+):
+    corpus, whole = read_corpus(corpus_folder), models["default"]
+    monkeypatch.setattr("stream_inv.training.ensemble.LEAST_STEPS", 60)
+    for limit, frames in {"_MOST_LEARNED": 900, "_MOST_TUNED": 1300, "_LONGEST_PIECE": 120}.items():
+        monkeypatch.setattr(f"stream_inv.training.on_encoder.{limit}", frames)
+    errors = [
+        score(folds.run(Inverter(model=model), corpus))["normalised_rmse"].mean()
+        for model in (whole, folds.train(corpus, Recipe()))
+    ]
+    assert errors[1] < 1.3 * errors[0] < 0.7
+
+
 def test_evaluate_prints_a_table_and_draws_its_plots(corpus_folder, tmp_path):
     table = run(
         "evaluate", corpus_folder, "--folds", 2, "--recipe", "glds-map", "--plots", tmp_path
@@ -127,6 +141,7 @@ def test_the_papers_recipes_on_real_sensors(speaker, prototypes):
 
 
 @needs_data
-def test_the_default_recipe_live_beats_the_second_paper_offline():
-    scores = cross_validated("m1")
-    assert scores["rmse"] <= 2.63 and 0.85 <= scores["within_90"] <= 0.95
+@pytest.mark.parametrize(("speaker", "bound"), [("f1", 2.12), ("m1", 2.63)])
+def test_the_default_recipe_live_beats_the_papers_offline(speaker, bound):
+    scores = cross_validated(speaker)
+    assert scores["rmse"] <= bound and 0.85 <= scores["within_90"] <= 0.95
