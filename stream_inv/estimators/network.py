@@ -1,5 +1,6 @@
 """A small dense network with rectified hidden layers, and its training in NumPy."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -7,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from stream_inv.arrays import Affine
-from stream_inv.arrays.basics import BLOCK, Array, FloatRows, copy, require
+from stream_inv.arrays.basics import BLOCK, Array, FloatRows, Floats, copy, require
 from stream_inv.arrays.dense import Dense, apply
 from stream_inv.compiler import Struct, compiled, entry
 
@@ -86,13 +87,26 @@ def fit_network(
             layers.append(np.maximum(layers[-1] @ table[1:] + table[0], 0))
         slope = (layers[-1] @ tables[-1][1:] + tables[-1][0] - targets[batch]).clip(-clip, clip)
         rate = _LEARNING_RATE * min(step / 30, 1 - step / steps)
+        settings = np.array([rate, max(0.01, 1 / step), decay], np.float32)
         for depth in reversed(range(len(tables))):
             table, mean, square = tables[depth], means[depth], squares[depth]
             gradient = np.vstack([slope.sum(axis=0), layers[depth].T @ slope])
             if depth:
                 slope = slope @ table[1:].T * (layers[depth] > 0)
-            # The small constants keep a dead unit's numbers out of the slow subnormal range.
-            mean += 0.1 * (gradient - mean + 1e-12)
-            square += max(0.01, 1 / step) * (gradient * gradient - square + 1e-12)
-            table -= rate * (mean / np.sqrt(square) + decay * table)
+            _adamw(table, mean, square, gradient.astype(np.float32, copy=False), settings)
     return Network(tuple(Dense(table[1:], table[0]) for table in tables))
+
+
+@entry
+def _adamw(
+    table: FloatRows, means: FloatRows, squares: FloatRows, gradients: FloatRows, settings: Floats
+) -> None:
+    """One update, in place. The settings are the rate, the share of each new square, the decay."""
+    rate, share, decay = settings[0], settings[1], settings[2]
+    tiny = np.float32(1e-12)  # keeps a dead unit's numbers out of the slow subnormal range
+    for row in range(len(table)):
+        weight, mean, square, gradient = table[row], means[row], squares[row], gradients[row]
+        for index in range(len(weight)):
+            mean[index] += np.float32(0.1) * (gradient[index] - mean[index] + tiny)
+            square[index] += share * (gradient[index] * gradient[index] - square[index] + tiny)
+            weight[index] -= rate * (mean[index] / math.sqrt(square[index]) + decay * weight[index])
