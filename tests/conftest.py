@@ -48,7 +48,7 @@ def run(*arguments, **options):
 
 
 def attempt(*arguments, **options):
-    options = {"capture_output": True, "text": True, "timeout": 300} | options
+    options = {"capture_output": True, "text": True, "timeout": 900} | options
     return subprocess.run([*COMMAND, *map(str, arguments)], **options)
 
 

@@ -209,7 +209,9 @@ def test_foreign_hosts_and_origins_are_refused(start, short_clip):
     assert status("/../server.py") == 404
     assert status("/events", Host="site.invalid") == status("/events", Origin="null") == 403
     assert status("/events", Origin="http://site.invalid") == 403
-    assert "in use" in refusal("view", live.endpoints[0], "--port", own.split(":")[1])
+    assert "cannot serve the view" in refusal(
+        "view", live.endpoints[0], "--port", own.split(":")[1]
+    )
 
 
 @needs_browser

@@ -1,6 +1,7 @@
 """Runs both papers' experiments on a corpus, and prints Markdown tables."""
 
 import argparse
+import sys
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -82,6 +83,7 @@ def show(title, outcomes, published):
 
 
 def main():
+    sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows has no α otherwise
     parser = argparse.ArgumentParser(description=__doc__)
     add_corpus(parser)
     parser.add_argument("--paper", choices=("first", "second"), help="default: both")
