@@ -14,7 +14,7 @@ from stream_inv.sinks.udp import UdpSender
 
 from .conftest import ANY_PORT, run
 from .rigs import udp_receiver
-from .test_builtin_model import PHONES
+from .test_builtin_model import least, typical
 
 
 def weights_of(shapes, frames):
@@ -60,12 +60,14 @@ def test_shapes_stay_in_range_and_rest_in_silence(models, speech, model, strengt
 
 def test_each_sound_has_its_shapes(speech):
     named = weights_of(Blendshapes(), Inverter().invert(speech))
-    for sound, vowel in zip("aiu", "AIU", strict=True):
-        assert max(VOWELS, key=lambda name: named[name][PHONES[sound]]) == vowel
-    for sound, viseme in {"m": "PP", "s": "SS", "k": "kk", "a": "aa"}.items():
-        assert max(VISEMES, key=lambda name: named[name][PHONES[sound]]) == f"viseme_{viseme}"
-    assert named["mouthClose"][PHONES["m"]] == named["jawOpen"][PHONES["m"]]
-    assert named["mouthPucker"][PHONES["u"]] > 0.3 and named["jawOpen"][PHONES["a"]] > 0.3
+    for sounds, vowel in {"ɑ aɪ aʊ": "A", "i": "I", "ʉ": "U"}.items():
+        assert max(VOWELS, key=lambda name: typical(named[name], sounds)) == vowel
+        assert typical(named[vowel], sounds) > 0.3
+    for sounds, viseme in {"p b m": "PP", "s": "SS", "k ŋ": "kk", "t": "DD", "n": "nn"}.items():
+        assert max(VISEMES, key=lambda name: typical(named[name], sounds)) == f"viseme_{viseme}"
+    parted = named["jawOpen"] - named["mouthClose"] + sum(named[vowel] for vowel in VOWELS)
+    assert np.mean(least(parted, "p b m") < 0.05) >= 0.85
+    assert typical(named["mouthPucker"], "ʉ") > 0.3 and typical(named["jawOpen"], "ɑ aɪ aʊ") > 0.3
 
 
 def test_strength_and_gains_scale(speech):

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.signal import lfilter, resample_poly
@@ -5,12 +7,27 @@ from scipy.signal import lfilter, resample_poly
 from stream_inv import Inverter
 from stream_inv.anatomy import CHANNELS, REST, palate_height, stop_at_contact
 from stream_inv.model.storage import BUILTIN
-from tools.builtin_model.gestures import articulate
+from tools.builtin_model.labels.gestures import articulate
 
 from .conftest import mean_r
 
-# Frames in the demo's clip, as the aligner placed them.
-PHONES = {"p": 76, "a": 172, "i": 222, "u": 486, "m": 251, "s": 210, "k": 104, "n": 520}
+_LINES = Path(__file__).with_name("demo_phones.txt").read_text("utf-8").splitlines()[1:]
+
+
+def tokens(symbols):
+    """The frames of the middle third of every token of these phones in the demo's clip."""
+    found = [line.split() for line in _LINES if line.split()[2].rstrip("012") in symbols.split()]
+    thirds = [np.linspace(100 * float(start), 100 * float(end), 4) for start, end, _ in found]
+    assert thirds
+    return [slice(int(edges[1]), int(np.ceil(edges[2])) + 1) for edges in thirds]
+
+
+def least(values, symbols):
+    return np.array([values[span].min() for span in tokens(symbols)])
+
+
+def typical(values, symbols):
+    return np.mean([values[span].mean() for span in tokens(symbols)])
 
 
 def named(position):
@@ -29,13 +46,16 @@ def test_it_is_small_enough_to_ship():
 @pytest.mark.parametrize("lag", [10, 60, "full"])
 def test_each_sound_has_its_shape(speech, method, lag):
     frames = Inverter(method=method, lag_ms=lag).invert(speech)
-    sound = {name: named(frames.position[frame]) for name, frame in PHONES.items()}
-    assert sound["m"]["lip_gap"] < 1 and sound["a"]["lip_gap"] > 9
-    assert sound["m"]["velum_y"] < sound["s"]["velum_y"] - 4
-    assert sound["i"]["tongue_body_y"] > sound["a"]["tongue_body_y"] + 5
-    assert sound["u"]["upper_lip_x"] > sound["i"]["upper_lip_x"] + 1
-    assert sound["k"]["dorsum_gap"] < 4 < sound["s"]["dorsum_gap"]
-    assert frames.speech[list(PHONES.values())].all() and not frames.speech[5:20].any()
+    at = named(frames.position)
+    closures = {"lip_gap": "p b m", "tip_gap": "t n", "dorsum_gap": "k ŋ"}
+    gaps = np.concatenate([least(at[gap], sounds) for gap, sounds in closures.items()])
+    assert np.mean(gaps < 3) >= 0.6
+    assert np.mean(least(at["lip_gap"], "ɑ aɪ aʊ i") > 4) >= 0.75
+    assert typical(at["velum_y"], "m n ŋ") < typical(at["velum_y"], "p b t k s") - 4
+    assert typical(at["tongue_body_y"], "i") > typical(at["tongue_body_y"], "ɑ ɔ aɪ aʊ") + 5
+    assert typical(at["tongue_dorsum_y"], "ʉ") > typical(at["tongue_dorsum_y"], "ɑ ɔ aɪ aʊ") + 4
+    assert typical(at["upper_lip_x"], "ʉ") > typical(at["upper_lip_x"], "i") + 1
+    assert least(frames.speech, "i ʉ ɑ ɔ aɪ aʊ m n s").all() and not frames.speech[5:20].any()
     assert min(gaps.min() for name, gaps in named(frames.position).items() if "gap" in name) >= 0
 
 
@@ -55,7 +75,7 @@ def test_a_negative_lag_predicts(speech):
 
 
 @pytest.mark.parametrize(
-    ("change", "rate", "least"),
+    ("change", "rate", "lowest"),
     [
         (lambda audio: audio / 10**1.5, 16_000, 0.98),
         (lambda audio: audio + 0.2, 16_000, 0.98),
@@ -72,9 +92,9 @@ def test_a_negative_lag_predicts(speech):
     ],
     ids=["quiet", "offset", "clipped", "thin", "8 kHz", "noisy"],
 )
-def test_it_holds_under_other_conditions(speech, change, rate, least):
+def test_it_holds_under_other_conditions(speech, change, rate, lowest):
     changed, clean = Inverter(rate).invert(change(speech)), Inverter().invert(speech)
-    assert mean_r(changed.position[:700], clean.position[:700]) > least
+    assert mean_r(changed.position[:700], clean.position[:700]) > lowest
 
 
 @pytest.mark.parametrize("level", [0, 1e-4, 1e-2])
@@ -90,14 +110,14 @@ def test_steady_noise_leaves_the_mouth_at_rest_and_ready(speech, level):
 
 
 @pytest.mark.parametrize(
-    ("phones", "gap"), [("P B M", "lip_gap"), ("T D N", "tip_gap"), ("K G NG", "dorsum_gap")]
+    ("phones", "gap"), [("p b m", "lip_gap"), ("t d n", "tip_gap"), ("k ɡ ŋ", "dorsum_gap")]
 )
 @pytest.mark.parametrize("seconds", [0.03, 0.12])
 def test_gestures_make_contact_and_return_to_rest(phones, gap, seconds):
     for phone in phones.split():
-        timed = [(0.7, 0.9, "AA1"), (0.9, 0.9 + seconds, phone), (0.9 + seconds, 1.2, "AA1")]
+        timed = [(0.7, 0.9, "ɑ1"), (0.9, 0.9 + seconds, phone), (0.9 + seconds, 1.2, "ɑ1")]
         position = stop_at_contact(articulate(timed, np.zeros(200)))
         at = named(position)
         assert at[gap].min() == 0 and 90 <= at[gap].argmin() + 2 <= 104 and at[gap][78] > 6
-        assert (at["velum_y"][88:104].min() < 13.5) == (phone in ("M", "N", "NG"))
+        assert (at["velum_y"][88:104].min() < 13.5) == (phone in ("m", "n", "ŋ"))
         np.testing.assert_allclose(position[[0, -1]], [REST, REST], atol=0.05)

@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_inv.anatomy import CHANNELS, PHONES, REST, to_nominal
 from stream_inv.animation.vocabulary import NAMES, VISEMES, VOWELS
-from stream_inv.arrays import Affine, Array
+from stream_inv.arrays import Affine, Array, softmax
 from stream_inv.engine.frames import Frames
 from stream_inv.errors import InputError
 from stream_inv.model.parameters import Model
@@ -61,6 +61,7 @@ _FROM_SHUT = {"mouthPress*": 0.4, "mouthRollUpper": 0.15}
 _PARTING = ("mouthFunnel", "mouthLowerDown*", "mouthUpperUp*", "tongueOut")  # give way to shut lips
 # The probability of p, b or m at which the lips begin to shut, and at which they are shut.
 _BILABIAL = (0.02, 0.1)
+_LEAST_VOWEL = 0.6  # the weight of a vowel that is certain
 
 # A typical sound of each viseme in these measures, for models that give no phone probabilities.
 _POSE_MEASURES = ("gap", "jaw", "pout", "tuck", "tip", "tip_forward", "body_forward", "dorsum")
@@ -136,19 +137,19 @@ class Blendshapes:
         shapes = np.minimum(np.maximum(self._ramps(frames.position), 0), 1)
         shut, phones = shapes[:, _SHUT, None], frames.phones
         if phones is None:
-            logits = self._closeness(frames.position)
-            odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-            visemes = odds / odds.sum(axis=1, keepdims=True)
+            visemes = softmax(self._closeness(frames.position))
         else:
             visemes = phones.dot(_VISEME_OF_PHONE)
             heard = (visemes[:, 1:2] - _BILABIAL[0]) / (_BILABIAL[1] - _BILABIAL[0])
             np.maximum(shut, np.minimum(heard, 1), out=shut)
-        # The vowels share out the mouth's opening, which rounded lips need less of.
-        share = visemes.take(_VOWEL_VISEMES, axis=1)
-        share = share / (np.add.reduce(share, axis=1, keepdims=True) + 1e-3)
-        shapes[:, _VOWELS] = share * np.maximum(shapes[:, _OPEN, None], shapes[:, _PUCKER, None])
+        # The vowels share out the mouth's opening or its rounding. A close, unrounded vowel has
+        # little of either, so a vowel that is clearly heard shows all the same.
+        share, activity = visemes.take(_VOWEL_VISEMES, axis=1), frames.activity
+        vowel = np.add.reduce(share, axis=1, keepdims=True)
+        size = np.maximum(shapes[:, _OPEN, None], shapes[:, _PUCKER, None])
+        size = np.maximum(size, _LEAST_VOWEL * vowel * activity)
+        shapes[:, _VOWELS] = share / (vowel + 1e-3) * size
         shapes[:, _VISEMES] = visemes
-        activity = frames.activity
         shut *= activity
         if self._nominal:  # it returns to rest by itself
             shapes[:, _VISEMES] *= activity

@@ -1,4 +1,4 @@
-"""The encoder as PyTorch trains it. `stream_inv.frontend.encoder` runs the same sums in NumPy."""
+"""The encoder as PyTorch trains it. A test holds it to the one in `stream_inv.frontend`."""
 
 import torch
 from torch import Tensor, nn
@@ -6,11 +6,16 @@ from torch import Tensor, nn
 from stream_inv.anatomy import CHANNELS, PHONES
 from stream_inv.frontend.mfcc import Mfcc
 
+from .labels.phones import SYMBOLS
+from .labels.probe import TRAITS
+
 LAGS = (-2, -1, 0, 1, 2, 4, 8)  # frames of look-ahead: one set of outputs each
-CONTEXT, COEFFICIENTS, WIDTH, TOP = 4, 40, 192, 320
-MFCC = Mfcc.design(window_ms=25, hop_ms=10, coefficients=COEFFICIENTS)
+# So many bands resolve the harmonics, whose unsteadiness tells a voice from an instrument.
+CONTEXT, COEFFICIENTS, WIDTH, TOP = 4, 80, 192, 320
+MFCC = Mfcc.design(window_ms=25, hop_ms=10, coefficients=COEFFICIENTS, mels=COEFFICIENTS)
 # Each lag's outputs: position, the speech and moving logits, log spread, phone logits.
 OUTPUTS = (len(CHANNELS), 1, 1, len(CHANNELS), len(PHONES))
+SIDE_TASKS = (len(SYMBOLS), TRAITS)  # learned at one lag, and not shipped
 
 
 class Network(nn.Module):
@@ -27,12 +32,13 @@ class Network(nn.Module):
         self.register_buffer("scale", torch.ones(len(CHANNELS)))  # millimetres per output unit
         self.first = nn.Linear(CONTEXT * COEFFICIENTS, 256)
         self.second = nn.Linear(256, WIDTH)
-        self.memories = nn.ModuleList(nn.LSTM(WIDTH, WIDTH) for _ in range(2))
+        self.lstms = nn.ModuleList(nn.LSTM(WIDTH, WIDTH) for _ in range(2))
         self.top = nn.Linear(WIDTH, TOP)
         self.heads = nn.Linear(TOP, len(LAGS) * sum(OUTPUTS))
+        self.side_heads = nn.Linear(TOP, sum(SIDE_TASKS))
 
     def forward(self, cepstra: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        """(frames + CONTEXT - 1, streams, 40) to (frames, streams, lags, outputs).
+        """(frames + CONTEXT - 1, streams, COEFFICIENTS) to (frames, streams, TOP).
 
         `state` is (layers, 2, streams, WIDTH): each LSTM's output and cell.
         """
@@ -41,9 +47,8 @@ class Network(nn.Module):
         rows = torch.cat([rows[offset : offset + frames] for offset in range(CONTEXT)], dim=2)
         rows = self.second(self.first(rows).relu())
         states = []
-        for memory, (output, cell) in zip(self.memories, state.to(rows.dtype), strict=True):
-            remembered, after = memory(rows, (output[None], cell[None]))
+        for lstm, (output, cell) in zip(self.lstms, state.to(rows.dtype), strict=True):
+            remembered, after = lstm(rows, (output[None], cell[None]))
             rows = rows + remembered
             states.append(torch.cat(after))
-        outputs = self.heads(self.top(rows).relu())
-        return outputs.unflatten(2, (len(LAGS), -1)), torch.stack(states).detach().float()
+        return self.top(rows).relu(), torch.stack(states).detach().float()

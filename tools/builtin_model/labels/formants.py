@@ -11,10 +11,12 @@ import numpy as np
 import parselmouth
 from scipy.ndimage import binary_erosion, median_filter
 
-from stream_inv.anatomy import CHANNELS, PHONES
+from stream_inv.anatomy import CHANNELS
 from stream_inv.arrays import Array
 
-_VOWELS = [index for index, phone in enumerate(PHONES) if phone[0] in "AEIOU"]
+from .phones import SYMBOLS, VOWELS
+
+_VOWELS = [SYMBOLS.index(vowel) for vowel in VOWELS]
 _PREDICTORS = [
     CHANNELS.index(name)
     for name in ("upper_lip_x", "jaw_y", "tongue_tip_y", "tongue_body_x", "tongue_body_y")
@@ -23,7 +25,7 @@ _PREDICTORS = [
 
 def track_formants(samples: Array) -> Array:
     """(frames, 2): F1 and F2 in Hz by Praat's Burg method, with a ceiling that suits the pitch."""
-    sound = parselmouth.Sound(samples / 32768, 16_000)
+    sound = parselmouth.Sound(samples, 16_000)
     pitch = sound.to_pitch(0.05).selected_array["frequency"]
     usual = np.median(pitch[pitch > 0]) if pitch.any() else 180
     found = sound.to_formant_burg(0.01, 5, np.interp(usual, [120, 200, 280], [5000, 5600, 6800]))

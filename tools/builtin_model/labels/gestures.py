@@ -14,12 +14,12 @@ import numpy as np
 from scipy.linalg import solveh_banded
 from scipy.ndimage import distance_transform_edt
 
-from stream_inv.anatomy import CHANNELS, PHONES, REST, palate_height
+from stream_inv.anatomy import CHANNELS, REST, palate_height
 from stream_inv.arrays import Array
 
-Phone = tuple[float, float, str]  # start and end in seconds, ARPAbet with stress
+from .phones import SILENCE, SYMBOLS, Timed, without_stress
 
-_GLIDES = {"AY": "a i", "AW": "a u", "OY": "AO i", "EY": "e i", "OW": "o u"}
+_GLIDES = {"aɪ": "a ɪ-", "aʊ": "a ʊ-", "ɔɪ": "ɔ ɪ-", "eɪ": "e ɪ-", "oʊ": "o- ʊ-"}
 # The tip and the lips are quick; the tongue's bulk, and protrusion, are slow.
 _SLOWNESS = {"lip_tuck": 0.6, "lip_open": 0.9, "tip_y": 0.8, "body_x": 2.2, "lip_forward": 2.5}
 _USUAL_SLOWNESS = 1.5
@@ -36,6 +36,11 @@ _PER_FORMANT = {
 }
 _FREE = 0.03  # the dominance of a free task's pull towards neutral
 _PRESS = {"lip_open": 3.0, "tip_y": 2.5, "dorsum_y": 1.5}  # how far past contact closures aim, mm
+_CLOSES = {
+    "lip_open": ("upper_lip_y", "lower_lip_y"),
+    "tip_y": ("tongue_tip_y",),
+    "dorsum_y": ("tongue_dorsum_y",),
+}
 _CLOSURE = 200.0  # the dominance, at one instant of each closure, that makes it reach contact
 _JAW_PER_DB = 0.15  # louder vowels are more open
 _REST = dict(zip(CHANNELS, REST, strict=True))
@@ -43,10 +48,14 @@ _REST = dict(zip(CHANNELS, REST, strict=True))
 
 def _read_table() -> tuple[list[str], dict[str, Array]]:
     """Task names, and for each phone (tasks, 2) targets and dominances. Free is NaN, touch inf."""
-    lines = Path(__file__).with_suffix(".csv").read_text().replace("touch/", "inf/").splitlines()
-    header, *rows = csv.reader(line.replace(" ", "") for line in lines if line[0] != "#")
-    cells = {row[0]: [(cell or f"nan/{_FREE}").split("/") for cell in row[1:]] for row in rows}
-    return header[1:], {phone: np.array(values, float) for phone, values in cells.items()}
+    text = Path(__file__).with_suffix(".csv").read_text("utf-8").replace("touch/", "inf/")
+    lines = (line for line in text.splitlines() if line[0] != "#")
+    header, *rows = csv.reader(lines, skipinitialspace=True)
+    return header[1:], {
+        phone: np.array([(cell or f"nan/{_FREE}").split("/") for cell in cells], float)
+        for phones, *cells in rows
+        for phone in phones.split()
+    }
 
 
 _TASKS, _TABLE = _read_table()
@@ -58,15 +67,28 @@ class Gesture(NamedTuple):
     plan: Array  # (tasks, 2)
 
 
-def phone_track(phones: Sequence[Phone], frames: int) -> Array:
-    """Each frame's index into PHONES."""
+def phone_track(phones: Sequence[Timed], frames: int) -> Array:
+    """Each frame's index into SYMBOLS."""
     track = np.zeros(frames, np.int64)
     for start, end, name in phones:
-        track[_span(start, end)] = PHONES.index(name.rstrip("012"))
+        track[_span(start, end)] = SYMBOLS.index(without_stress(name))
     return track
 
 
-def articulate(phones: Sequence[Phone], level_db: Array, formants: Array | None = None) -> Array:
+def closures(phones: Sequence[Timed], frames: int) -> Array:
+    """(frames, 14): 1 at the middle of a closure, in the channels that make it, and fading to 0."""
+    weight = np.zeros((frames, len(CHANNELS)))
+    for start, end, plan in _gestures(phones, np.zeros(frames)):
+        for task in np.flatnonzero(np.isinf(plan[:, 0])):
+            near = _span(start - 0.06, end + 0.06)
+            away = np.abs(np.arange(frames)[near] / 100 - (start + end) / 2) - (end - start) / 4
+            bump = np.exp(-0.5 * (away.clip(0) / 0.025) ** 2)
+            for channel in map(CHANNELS.index, _CLOSES[_TASKS[task]]):
+                weight[near, channel] = np.maximum(weight[near, channel], bump)
+    return weight
+
+
+def articulate(phones: Sequence[Timed], level_db: Array, formants: Array | None = None) -> Array:
     """(frames, 14) positions that aim past contact: `stop_at_contact` gives the visible ones.
 
     `formants` is (frames, 2): how far F1 and F2 lie from what the phones alone would give.
@@ -118,7 +140,7 @@ def articulate(phones: Sequence[Phone], level_db: Array, formants: Array | None 
     return REST + np.column_stack(sum(moved, ()))
 
 
-def _gestures(phones: Sequence[Phone], level_db: Array) -> Iterator[Gesture]:
+def _gestures(phones: Sequence[Timed], level_db: Array) -> Iterator[Gesture]:
     levels = {
         index: level_db[_span(start, end)].max(initial=-100)
         for index, (start, end, name) in enumerate(phones)
@@ -126,30 +148,30 @@ def _gestures(phones: Sequence[Phone], level_db: Array) -> Iterator[Gesture]:
     }
     usual_level = np.median(list(levels.values()) or [0])
     for index, (start, end, name) in enumerate(phones):
-        following = phones[index + 1][2] if index + 1 < len(phones) else "SIL"
+        following = phones[index + 1][2] if index + 1 < len(phones) else SILENCE
         if index in levels:
             yield from _vowel(start, end, name, np.clip(levels[index] - usual_level, -8, 8))
-        elif name in ("P", "T", "K") and following[-1] in "012RLWY" and end - start > 0.055:
+        elif name in ("p", "t", "k") and following[-1] in "012ɹlwj" and end - start > 0.055:
             # The aligned stop ends with its aspiration, when the closure has already opened.
             release = start + 0.68 * (end - start)
             yield Gesture(start, release, _TABLE[name])
-            aspiration = _TABLE["HH"].copy()
+            aspiration = _TABLE["h"].copy()
             for task in ("jaw", "velum"):
                 aspiration[_TASKS.index(task)] = _TABLE[name][_TASKS.index(task)] * [1, 0.5]
             yield Gesture(release, end, aspiration)
-        elif name == "L" and not following[-1].isdigit():
-            yield Gesture(start, end, _TABLE["l"])
-        elif name != "SIL":
+        elif name == "l" and not following[-1].isdigit():
+            yield Gesture(start, end, _TABLE["ɫ"])
+        elif name != SILENCE:
             yield Gesture(start, end, _TABLE[name])
 
 
 def _vowel(start: float, end: float, name: str, loudness_db: float) -> Iterator[Gesture]:
-    parts = ["schwa"] if name == "AH0" else _GLIDES.get(name[:-1], name[:-1]).split()
+    parts = _GLIDES.get(name[:-1], name[:-1]).split()
     edges = [start, end] if len(parts) == 1 else [start, start + 0.58 * (end - start), end]
     for part, begin, finish in zip(parts, edges, edges[1:], strict=False):
         plan = _TABLE[part].copy()
         if name[-1] == "0":  # unstressed vowels are reduced
-            plan += (0.4 if part == "IH" else 0.15) * (_TABLE["schwa"] - plan)
+            plan += (0.4 if part == "ɪ" else 0.15) * (_TABLE["ə"] - plan)
         plan[_TASKS.index("jaw"), 0] -= _JAW_PER_DB * loudness_db
         plan[_TASKS.index("lip_open"), 0] += _JAW_PER_DB * loudness_db
         yield Gesture(begin, finish, plan)

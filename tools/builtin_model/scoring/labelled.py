@@ -1,86 +1,25 @@
-"""Every figure in docs/built-in-model.md. No test voice or sensor recording is trained on."""
-
-import json
-import math
-from pathlib import Path
+"""Against the test voices' labels: how well the model learned them, not how true they are."""
 
 import numpy as np
 from pylipsync import PhonemeAnalyzer
 from sklearn.metrics import roc_auc_score
 
-from stream_inv import Blendshapes, Frames, Inverter, load_model
+from stream_inv import Blendshapes, Frames
 from stream_inv.anatomy import CHANNELS
 from stream_inv.animation.vocabulary import VOWELS
 from stream_inv.arrays import Array
-from stream_inv.corpus.folder import read_corpus
-from stream_inv.corpus.utterance import Corpus
-from stream_inv.evaluation import folds
-from stream_inv.evaluation.plots import plot_against_lag
-from stream_inv.model.parameters import METHODS, Model
-from stream_inv.training import metrics
+from stream_inv.evaluation import metrics
+from stream_inv.model.parameters import Model
 
-from . import robustness
-from .scenes import Surroundings
-from .voices import Recording, load_voices
+from ..labels.phones import BILABIALS, SILENCE, without_stress
+from ..labels.recordings import Recording
 
-_LAGS = (-20, -10, 0, 10, 20, 40, 80, math.inf)
 _PYLIPSYNC = {"aa": "A", "ih": "I", "ou": "U", "ee": "E", "oh": "O"}  # its names are VRM 1.0's
-_CLEAR_VOWELS = {"AA1": "A", "IY1": "I", "UW1": "U", "EH1": "E", "AO1": "O", "OW1": "O"}
+_CLEAR_VOWELS = {"ɑ1": "A", "i1": "I", "ʉ1": "U", "ɛ1": "E", "ɔ1": "O", "oʊ1": "O"}
+_OPEN_VOWELS = ("a", "ɑ", "æ", "aʊ", "aɪ")
 
 
-def score(work: Path, path: Path, unheard: Surroundings, sensors: list[Path]) -> None:
-    model, voices = load_model(path), load_voices(work, "test")
-    corpora = {
-        folder.name: read_corpus(folder, exclude_silence=any(folder.glob("*.[lm]a[bt]")))
-        for folder in sensors  # within speech, where there are phone labels
-    }
-    curves = {
-        name: {lag: _on_sensors(model, lag, c) for lag in _LAGS} for name, c in corpora.items()
-    }
-    curves["test voices, against their labels"] = {
-        lag: _against_labels(_invert(Inverter(model=model, lag_ms=lag), voices), voices)
-        for lag in _LAGS
-    }
-    correlations = {
-        name: {lag: s["r"] for lag, s in curve.items()} for name, curve in curves.items()
-    }
-    plot_against_lag(correlations, "Pearson's r", work / "accuracy-against-lag.png")
-
-    results = _invert(Inverter(model=model), voices)
-    report = {
-        "speakers": len({voice.speaker for voice in voices}),
-        "minutes": sum(len(voice.samples) for voice in voices) / 16_000 / 60,
-        "by lag": curves,
-        "by method": {
-            method: _against_labels(_invert(Inverter(model=model, method=method), voices), voices)
-            for method in METHODS
-        },
-        "r against the clean output": robustness.against_clean(model, voices, unheard),
-        "movement in steady noise, mm": robustness.stillness(model, unheard),
-        "r after ten minutes of": robustness.after_ten_minutes(model, voices),
-    }
-    for collection in ["", *sorted({voice.collection for voice in voices})]:
-        chosen = [i for i, voice in enumerate(voices) if voice.collection.startswith(collection)]
-        pair = [results[i] for i in chosen], [voices[i] for i in chosen]
-        parts = _against_labels(*pair) | _phone_contrasts(*pair) | _speech_flag(*pair)
-        report[collection or "all test voices"] = parts | _mouth_shapes(model, *pair)
-    report["five vowels"] = _vowel_errors(model, results, voices)
-    text = json.dumps(report, indent=1, default=float)
-    (work / "scores.json").write_text(text)
-    print(text)
-
-
-def _invert(inverter: Inverter, voices: list[Recording]) -> list[Frames]:
-    return [inverter.invert(voice.samples) for voice in voices]
-
-
-def _on_sensors(model: Model, lag: float, corpus: Corpus) -> dict[str, float]:
-    outcomes = folds.run(Inverter(model=model, lag_ms=lag), corpus)
-    values = metrics.score(outcomes)["correlation_per_recording"]
-    return {"r": values.mean(), "r without the velum": values[:12].mean()}
-
-
-def _against_labels(results: list[Frames], voices: list[Recording]) -> dict[str, float]:
+def against_labels(results: list[Frames], voices: list[Recording]) -> dict[str, float]:
     labels = [voice.labels() for voice in voices]
     outcomes = [
         metrics.Outcome(
@@ -110,26 +49,26 @@ def _at_phones(
             (name, track[min(max(round(100 * (start + where * (end - start))), 0), len(track) - 1)])
             for track, voice in zip(tracks, voices, strict=True)
             for start, end, name in voice.phones
-            if name != "SIL"
+            if name != SILENCE
         ),
         strict=True,
     )
     return np.array(names), np.array(rows)
 
 
-def _phone_contrasts(results: list[Frames], voices: list[Recording]) -> dict[str, float]:
+def phone_contrasts(results: list[Frames], voices: list[Recording]) -> dict[str, float]:
     names, rows = _at_phones([frames.position for frames in results], voices)
     at = dict(zip(CHANNELS, rows.T, strict=True))
     contrasts = {
-        "P B M": at["lower_lip_y"] - at["upper_lip_y"],
-        "T D N": at["tongue_tip_y"],
-        "K G NG": at["tongue_dorsum_y"],
-        "M N NG": -at["velum_y"],
+        "p b m": at["lower_lip_y"] - at["upper_lip_y"],
+        "t d n": at["tongue_tip_y"],
+        "k ɡ ŋ": at["tongue_dorsum_y"],
+        "m n ŋ": -at["velum_y"],
     }
     return {f"AUC {k}": roc_auc_score(np.isin(names, k.split()), v) for k, v in contrasts.items()}
 
 
-def _speech_flag(results: list[Frames], voices: list[Recording]) -> dict[str, float]:
+def speech_flag(results: list[Frames], voices: list[Recording]) -> dict[str, float]:
     flags, spoken, soft = [], [], []
     for frames, voice in zip(results, voices, strict=True):
         level = voice.samples[: len(voice.samples) // 160 * 160].reshape(-1, 160).std(axis=1)
@@ -145,7 +84,7 @@ def _speech_flag(results: list[Frames], voices: list[Recording]) -> dict[str, fl
     }
 
 
-def _mouth_shapes(model: Model, results: list[Frames], voices: list[Recording]) -> dict[str, float]:
+def mouth_shapes(model: Model, results: list[Frames], voices: list[Recording]) -> dict[str, float]:
     """Closed: what parts the lips in ARKit, and the VRM vowels together, are each under 0.05."""
     shapes, closed = Blendshapes(model), []
     for frames in results:
@@ -161,8 +100,8 @@ def _mouth_shapes(model: Model, results: list[Frames], voices: list[Recording]) 
     ever = np.any(
         [_at_phones(closed, voices, where)[1] for where in np.linspace(1 / 3, 2 / 3, 9)], axis=0
     )
-    bilabial = np.isin(names, ["P", "B", "M"])
-    open_vowel = np.isin([name[:2] for name in names], ["AA", "AE", "AW", "AY"])
+    bilabial = np.isin(names, BILABIALS)
+    open_vowel = np.isin(list(map(without_stress, names)), _OPEN_VOWELS)
     return {
         "closed in the middle third of p, b, m": ever[bilabial].mean(),
         "closed in the middle third of open vowels": ever[open_vowel].mean(),
@@ -172,14 +111,14 @@ def _mouth_shapes(model: Model, results: list[Frames], voices: list[Recording]) 
     }
 
 
-def _vowel_errors(model: Model, results: list[Frames], voices: list[Recording]) -> dict[str, float]:
+def vowel_errors(model: Model, results: list[Frames], voices: list[Recording]) -> dict[str, float]:
     """The share of stressed vowels whose strongest shape, at their middle, is another vowel's."""
     shapes, analyzer = Blendshapes(model), PhonemeAnalyzer(silence_threshold=1)
     columns = [shapes.names.index(vowel) for vowel in VOWELS]
     names, ours = _at_phones([shapes(frames)[:, columns] for frames in results], voices)
     theirs = []
     for voice in voices:
-        audio = 0.9 * voice.samples / np.abs(voice.samples).max()
+        audio = 0.9 * voice.audio
         for start, end, name in voice.phones:
             if name in _CLEAR_VOWELS:  # its 64 ms window, centred on the vowel
                 window = np.pad(audio, 1066)[round(8000 * (start + end)) + 533 :][:1066]

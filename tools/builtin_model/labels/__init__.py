@@ -1,0 +1,1 @@
+"""From recordings to model-labelled movement: phones, gestures, and the teacher."""

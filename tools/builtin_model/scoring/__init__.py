@@ -1,0 +1,1 @@
+"""Every figure on the model's page. Nothing here is trained on."""
