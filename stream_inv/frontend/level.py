@@ -7,8 +7,8 @@ import numpy as np
 from stream_inv.arrays.basics import Array, Doubles
 from stream_inv.compiler import compiled, entry
 
-_DECAY_DB = 0.03  # a frame: the peak is forgotten at 3 dB a second
-_FLOOR_DB = -70
+DECAY_DB = 0.03  # a frame: the peak is forgotten at 3 dB a second
+FLOOR_DB = -70
 NO_PEAK = -1e4
 
 
@@ -26,8 +26,8 @@ def below_peak(level: float, peak: float, mels: int) -> tuple[float, float]:
     Gain moves no other coefficient, so whatever follows is deaf to it.
     """
     decibel = math.sqrt(mels)  # in the zeroth coefficient of that many bands
-    peak = max(level, peak - _DECAY_DB * decibel)
-    return max(level - peak, _FLOOR_DB * decibel), peak
+    peak = max(level, peak - DECAY_DB * decibel)
+    return max(level - peak, FLOOR_DB * decibel), peak
 
 
 @entry

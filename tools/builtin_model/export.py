@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from stream_inv import Inverter
-from stream_inv.anatomy import CHANNELS, PHONES, REST
+from stream_inv.anatomy import CHANNELS, REST
 from stream_inv.arrays import Affine, Array
 from stream_inv.arrays.dense import Dense
 from stream_inv.frontend.encoder import Encoder
@@ -21,14 +21,13 @@ from stream_inv.training.on_encoder import smoother_lags
 from stream_inv.training.tuning import Tuner, calibrated_std
 
 from .labels.recordings import Recording
-from .network import COEFFICIENTS, CONTEXT, LAGS, MFCC, OUTPUTS, WIDTH, Network
+from .network import COEFFICIENTS, CONTEXT, LAGS, MFCC, NAMED, OUTPUTS, WIDTH, Network
 from .sources import HOP, RATE
 from .train import CHECKPOINT
 
 _STORED_FRAMES, _SECONDS_EACH = 12_000, 30
 _SPEECH_BIAS = 1.0  # a frame counts as speech from a probability of 27%: soft speech is not missed
 _STILL, _FREE = -2.5, 0.0  # the "moving" logits between which the mouth is let go from rest
-_NAMED = {"speech": 1, "moving": 1, "log_spread": len(CHANNELS), "phones": len(PHONES)}
 
 
 def export(work: Path, output: Path, tuning: list[Recording]) -> None:
@@ -46,7 +45,7 @@ def export(work: Path, output: Path, tuning: list[Recording]) -> None:
         deviation,
         MFCC,
         readouts,
-        _NAMED,
+        NAMED,
         "kalman",
         nominal=True,
         encoder=encoder,

@@ -14,7 +14,8 @@ LAGS = (-2, -1, 0, 1, 2, 4, 8)  # frames of look-ahead: one set of outputs each
 CONTEXT, COEFFICIENTS, WIDTH, TOP = 4, 80, 192, 320
 MFCC = Mfcc.design(window_ms=25, hop_ms=10, coefficients=COEFFICIENTS, mels=COEFFICIENTS)
 # Each lag's outputs: position, the speech and moving logits, log spread, phone logits.
-OUTPUTS = (len(CHANNELS), 1, 1, len(CHANNELS), len(PHONES))
+NAMED = {"speech": 1, "moving": 1, "log_spread": len(CHANNELS), "phones": len(PHONES)}
+OUTPUTS = (len(CHANNELS), *NAMED.values())
 SIDE_TASKS = (len(SYMBOLS), TRAITS)  # learned at one lag, and not shipped
 
 

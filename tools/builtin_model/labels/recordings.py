@@ -45,12 +45,16 @@ class Recording:
         return aims if past_contact else stop_at_contact(aims), self.track[MARGIN:-MARGIN]
 
 
+def at_full_scale(audio: Array) -> Array:
+    return (audio / (np.abs(audio).max() + 1e-9) * 32767).astype(np.int16)
+
+
 def by_rules(
     source: Source, audio: Array, phones: list[Timed], formants: Array | None = None
 ) -> Recording:
     level = np.pad(level_db(audio), MARGIN, constant_values=-100)
     aims = articulate(_shifted(phones), level, formants).astype(np.float32)
-    samples = (audio / (np.abs(audio).max() + 1e-9) * 32767).astype(np.int16)
+    samples = at_full_scale(audio)
     return Recording(source, samples, phones, aims, phone_track(_shifted(phones), len(level)))
 
 

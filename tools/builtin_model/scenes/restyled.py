@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter1d
 from stream_inv.arrays import Array
 
 from ..labels.phones import SYMBOLS, VOWELS
-from ..labels.recordings import MARGIN, Recording, runs
+from ..labels.recordings import MARGIN, Recording, at_full_scale, runs
 from .vocoder import (
     Voice,
     analyse,
@@ -58,7 +58,7 @@ def restyle(recording: Recording, random: Generator) -> Recording:
     aims[-MARGIN:] += np.linspace(0, 1, MARGIN)[:, None] * (recording.aims[0] - aims[-MARGIN:])
     return replace(
         recording,
-        samples=(audio / (np.abs(audio).max() + 1e-9) * 32767).astype(np.int16),
+        samples=at_full_scale(audio),
         phones=runs(track[MARGIN:-MARGIN]),
         aims=aims,
         track=track,

@@ -9,6 +9,8 @@ from scipy import fft
 from torch import Tensor
 from torch.nn import functional
 
+from stream_inv.frontend.level import DECAY_DB, FLOOR_DB, NO_PEAK
+
 from ..network import COEFFICIENTS, CONTEXT, LAGS, MFCC
 from .acoustics import FRAMES, SceneMaker
 
@@ -32,7 +34,7 @@ class Batch(NamedTuple):
 class Streams:
     def __init__(self, scenes: SceneMaker) -> None:
         self._scenes, self._step = scenes, 0
-        self._peaks = [torch.full((scenes.count,), -1e4, device=scenes.device)] * GROUPS
+        self._peaks = [torch.full((scenes.count,), NO_PEAK, device=scenes.device)] * GROUPS
         self._groups = [self._draw(group) for group in range(GROUPS)]
 
     def __next__(self) -> Batch:
@@ -51,7 +53,7 @@ class Streams:
         draw = torch.rand(len(samples), device=samples.device)
         # Otherwise the scene changes with no warning, and now and then under the old peak.
         fresh, old_peak = draw < 0.55, draw > 0.9
-        peak = torch.where(old_peak, self._peaks[group], -1e4)
+        peak = torch.where(old_peak, self._peaks[group], NO_PEAK)
         cepstra, self._peaks[group] = front_end(samples, hop, peak)
         return Batch(cepstra, *(_padded(a.transpose(0, 1), BEFORE, AFTER) for a in labels), fresh)
 
@@ -64,9 +66,9 @@ def front_end(samples: Tensor, hop: int, peak: Tensor) -> tuple[Tensor, Tensor]:
     power = torch.view_as_real(torch.fft.rfft(windows)).square().sum(3)
     cepstra = ((power @ bank).clamp(min=1e-10).log10() @ cosines).transpose(0, 1)
     level = cepstra[..., 0]
-    fade = 0.03 * _DECIBEL * torch.arange(1, len(level) + 1, device=level.device)[:, None]
+    fade = DECAY_DB * _DECIBEL * torch.arange(1, len(level) + 1, device=level.device)[:, None]
     peaks = (level + fade).T.cummax(1).values.T.maximum(peak) - fade
-    level[:] = (level - peaks).clamp(min=-70 * _DECIBEL)
+    level[:] = (level - peaks).clamp(min=FLOOR_DB * _DECIBEL)
     return _padded(cepstra, CONTEXT - 1, 0), peaks[-1]
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import parselmouth
 
-from stream_inv import Blendshapes, Inverter
+from stream_inv import Blendshapes, Frames, Inverter
 from stream_inv.anatomy import CHANNELS, REST
 from stream_inv.animation.vocabulary import VOWELS
 from stream_inv.arrays import Array
@@ -21,7 +21,7 @@ def held_a(model: Model, paths: Sequence[Path]) -> dict[str, float]:
     """The share of frames that read as A with a weight of 0.4, but for 0.3 s at each end."""
 
     def share(recordings: list[Array], skipped: int) -> float:
-        weights = np.concatenate([_weights(model, audio)[skipped:-30] for audio in recordings])
+        weights = np.concatenate([_follow(model, audio)[1][skipped:-30] for audio in recordings])
         return np.mean((weights.argmax(axis=1) == 0) & (weights[:, 0] >= 0.4))
 
     recordings = [read(path) for path in paths]
@@ -35,10 +35,11 @@ def isolated(model: Model, paths: Sequence[Path]) -> dict[str, float | str]:
     for path in paths:
         audio, said = read(path), path.name[0].upper()
         loud = _loud(audio)
-        mean = _weights(model, audio)[loud].mean(axis=0)
+        frames, weights = _follow(model, audio)
+        mean = weights[loud].mean(axis=0)
         if names[mean.argmax()] != said or mean.max() < 0.2:
             wrong.append(said + (names[mean.argmax()].lower() if mean.max() >= 0.2 else "-"))
-        moved = Inverter(model=model).invert(audio).position[: len(loud)][loud] - REST
+        moved = frames.position[: len(loud)][loud] - REST
         dorsum.setdefault(said, []).append(moved[:, CHANNELS.index("tongue_dorsum_y")].mean())
     heights = {f"dorsum in {vowel}, mm": np.mean(values) for vowel, values in dorsum.items()}
     return {"right": 1 - len(wrong) / len(paths), "mistakes": " ".join(wrong), **heights}
@@ -56,9 +57,9 @@ def high_voices(model: Model, recordings: Sequence[Array]) -> dict[str, float]:
 
 
 def without_a_voice(model: Model, paths: Sequence[Path]) -> dict[str, float]:
-    recordings = [read(path) for path in paths]
-    moves = [_weights(model, audio).sum(axis=1) > 0.15 for audio in recordings]
-    speech = [Inverter(model=model).invert(audio).speech for audio in recordings]
+    results = [_follow(model, read(path)) for path in paths]
+    moves = [weights.sum(axis=1) > 0.15 for _, weights in results]
+    speech = [frames.speech for frames, _ in results]
     return {
         "clips": len(paths),
         "vowels over 0.15": np.concatenate(moves).mean(),
@@ -67,10 +68,11 @@ def without_a_voice(model: Model, paths: Sequence[Path]) -> dict[str, float]:
     }
 
 
-def _weights(model: Model, audio: Array) -> Array:
-    shapes = Blendshapes(model)
+def _follow(model: Model, audio: Array) -> tuple[Frames, Array]:
+    """The frames, and the five vowels' weights."""
+    shapes, frames = Blendshapes(model), Inverter(model=model).invert(audio)
     columns = [shapes.names.index(vowel) for vowel in VOWELS]
-    return shapes(Inverter(model=model).invert(audio))[: len(audio) // HOP, columns]
+    return frames, shapes(frames)[: len(audio) // HOP, columns]
 
 
 def _loud(audio: Array) -> Array:
