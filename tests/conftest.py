@@ -11,6 +11,7 @@ import pytest
 import soundfile
 from hypothesis import settings
 
+import stream_inv
 from stream_inv import Inverter
 from stream_inv.audio.files import read_audio
 from stream_inv.audio.sources import DEMO_CLIP
@@ -25,6 +26,9 @@ ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("STREAM_INV_DATA", ROOT.parent / "shared" / "data"))
 COMMAND = [sys.executable, "-m", "stream_inv"]
 ANY_PORT = "tcp://127.0.0.1:*"
+
+# A command run in another folder would otherwise find an installed copy, not the one under test.
+os.environ["PYTHONPATH"] = str(Path(stream_inv.__file__).parents[1])
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
