@@ -4,6 +4,7 @@ import os
 import secrets
 import shutil
 import stat
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from io import BufferedWriter, FileIO
@@ -144,10 +145,14 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         raise
 
 
-def remove_partial_files(path: Path, process: int) -> None:
-    """Clear up after a process that was killed while it was `replacing` this path."""
-    for partial in real_path(path).parent.glob(f".{process}-*.part"):
-        partial.unlink(missing_ok=True)
+def remove_partial_files(paths: Iterable[Path]) -> None:
+    """Clear up after processes that were killed while they were `replacing` these paths."""
+    ours = {(path.parent, _tag(path)) for path in map(real_path, paths)}
+    for folder in {folder for folder, _ in ours}:
+        for partial in folder.glob(".*-*-*.part"):
+            if (folder, partial.name.split("-")[1]) in ours:
+                with suppress(OSError):
+                    partial.unlink()
 
 
 def visible_files(folder: Path) -> list[Path]:
@@ -169,7 +174,12 @@ def _buffered(raw: FileIO) -> Iterator[BinaryIO]:
 
 
 def _partial_name(path: Path) -> Path:
-    return path.with_name(f".{os.getpid()}-{secrets.token_hex(4)}.part")
+    return path.with_name(f".{os.getpid()}-{_tag(path)}-{secrets.token_hex(4)}.part")
+
+
+def _tag(path: Path) -> str:
+    """Short, since the name itself may be as long as the system allows."""
+    return f"{zlib.crc32(os.fsencode(path.name)):08x}"
 
 
 def _identity(path: Path) -> tuple[int, int]:

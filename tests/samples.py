@@ -4,6 +4,7 @@ import io
 
 import numpy as np
 import soundfile
+from scipy.io import savemat
 
 from stream_inv.anatomy import REST
 
@@ -34,3 +35,14 @@ def mocha_files():
         "lab": b"0 0.1 sil\n0.1 0.195 breath\n0.195 0.795 a\n0.795 1.3 sil\n",
     }
     return {f"fsew0_00{n}.{kind}": content for n in (1, 2) for kind, content in kinds.items()}
+
+
+def mview_file(audio, compressed=False):
+    """As in HPRC, with a sensor on the tongue's rear and two phones."""
+    time = np.arange(len(audio) // 160) / 100
+    entries = [("TR", 100, wiggle(time) + np.arange(6)), ("AUDIO", 16_000, audio)]
+    fields = [(field, object) for field in ("NAME", "SRATE", "SIGNAL", "PHONES")]
+    phones = np.array([("a", [0, 0.1]), ("sp", [0.1, 2])], [("LABEL", object), ("OFFS", object)])
+    struct = np.array([(*entry, phones) for entry in entries], fields)
+    savemat(file := io.BytesIO(), {"a": struct}, do_compression=compressed)
+    return file.getvalue()

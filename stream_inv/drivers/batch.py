@@ -1,21 +1,17 @@
-"""Inverts many audio files, in parallel and in bounded memory."""
+"""Makes one output from each of many audio files: here, in several processes, or on a cluster."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
-from stream_inv.animation.shapes import Blendshapes
-from stream_inv.audio.files import STANDARD_INPUT, AudioFile, sound_files
-from stream_inv.drivers.pool import Died, run_in_processes
-from stream_inv.engine.inverter import Inverter
+from stream_inv.audio.files import STANDARD_INPUT
+from stream_inv.corpus.sound import recordings_in
 from stream_inv.errors import InputError
-from stream_inv.files import check_outputs, is_pipe, remove_partial_files, replacing, visible_files
-from stream_inv.progress import progress, progress_bar
-from stream_inv.sinks.columns import Columns
-from stream_inv.sinks.fanout import Fanout
-from stream_inv.sinks.formats import FORMATS, format_of, is_result
+from stream_inv.files import check_outputs, is_pipe, remove_partial_files, replacing
+from stream_inv.progress import progress
 from stream_inv.sinks.pipe import is_closed_pipe
 
 _BYTES_FOR_A_WORKER = 4_000_000  # less audio than this is done before a process could start
@@ -24,32 +20,37 @@ _BYTES_FOR_A_WORKER = 4_000_000  # less audio than this is done before a process
 class Job(NamedTuple):
     audio: Path
     output: Path
-    kind: str
+    beside: tuple[Path, ...] = ()  # whatever else it reads
+    alone: bool = False  # it may show its own progress
+
+    @property
+    def inputs(self) -> tuple[Path, ...]:
+        return self.audio, *self.beside
+
+    @property
+    def piped(self) -> bool:
+        return self.audio == STANDARD_INPUT or is_pipe(self.audio) or is_pipe(self.output)
+
+
+Outcome = tuple[Job, str | None]  # and why it failed, if it did
+_Outcomes = Generator[Outcome, None, None]
 
 
 @dataclass(frozen=True)
 class Worker:
-    make_inverter: Callable[[int], Inverter]
-    shapes: Blendshapes
-    shape_columns: bool
-    channel: int | None
+    """It travels to other processes, so all its parts must pickle."""
+
+    command: str
+    write: Callable[[Job, BinaryIO], None]
+    is_result: Callable[[Path], bool]
     force: bool
 
-    def __call__(self, job: Job, show_progress: bool = False) -> str | None:
+    def __call__(self, job: Job) -> str | None:
         """Why the job failed, if it did."""
         try:
-            check_outputs([job.output], [], "invert", is_result, self.force)  # it may be new
-            with AudioFile(job.audio, self.channel) as audio, replacing(job.output) as file:
-                inverter = self.make_inverter(audio.rate)
-                table = FORMATS[job.kind].open(
-                    file, Columns(inverter.channels, self.shape_columns), True
-                )
-                _invert(
-                    audio,
-                    inverter,
-                    Fanout([table], inverter.frame_rate, self.shapes),
-                    show_progress,
-                )
+            check_outputs([job.output], [], self.command, self.is_result, self.force)  # may be new
+            with replacing(job.output) as file:
+                self.write(job, file)
         except InputError as error:
             return str(error)
         except OSError as error:
@@ -59,40 +60,24 @@ class Worker:
         return None
 
 
-def _invert(audio: AudioFile, inverter: Inverter, sinks: Fanout, show_progress: bool) -> None:
-    bar = show_progress and progress_bar("inverting", total=audio.length, unit_scale=True)
-    for block in audio:
-        sinks.write(inverter.push(block))
-        if bar is not False:
-            bar.update(len(block))
-    sinks.write(inverter.flush())
-    sinks.close()
+def plan(inputs: Sequence[Path], target: str, ending: str, endings: Collection[str]) -> list[Job]:
+    """One file goes to the file `target`; more go into that folder, as they lie in theirs.
 
-
-def plan(inputs: Sequence[Path], target: str, chosen: str | None) -> list[Job]:
-    """One file goes to the file `target`; more go into that folder, as they lie in theirs."""
+    There they get `ending`. A target with one of `endings` is not taken for a new folder.
+    """
     output = Path(target)
     if len(inputs) == 1 and not (
         inputs[0].is_dir() or output.is_dir() or target.endswith(("/", os.sep))
     ):
-        jobs = [Job(inputs[0], output, format_of(output, chosen))]
-    elif output.is_file() or not output.is_dir() and output.suffix[1:].lower() in FORMATS:
+        return [Job(inputs[0], output)]
+    if output.is_file() or not output.is_dir() and output.suffix[1:].lower() in endings:
         raise InputError(f"several inputs need a folder for -o, not the file {output}")
-    else:
-        found: dict[Path, Path] = {}
-        for path in inputs:
-            files = [path]
-            if path.is_dir():
-                files = sound_files(visible_files(path))
-            if not files:
-                raise InputError(f"{path} holds no audio file")
-            found |= {
-                file: file.relative_to(path if path.is_dir() else path.parent) for file in files
-            }
-        kind = chosen or "csv"
-        jobs = [
-            Job(file, output / name.with_suffix(f".{kind}"), kind) for file, name in found.items()
-        ]
+    found: dict[Path, Path] = {}
+    for path in inputs:
+        if not (files := recordings_in(path) if path.is_dir() else [path]):
+            raise InputError(f"{path} holds no audio file")
+        found |= {file: file.relative_to(path if path.is_dir() else path.parent) for file in files}
+    jobs = [Job(file, output / name.with_suffix(f".{ending}")) for file, name in found.items()]
     claimed: dict[str, Path] = {}
     for job in jobs:
         if (first := claimed.setdefault(str(job.output).casefold(), job.audio)) != job.audio:
@@ -100,29 +85,64 @@ def plan(inputs: Sequence[Path], target: str, chosen: str | None) -> list[Job]:
     return jobs
 
 
-def run_jobs(worker: Worker, jobs: Sequence[Job], processes: int | None) -> Iterator[str]:
-    """Yields the reason for each job that fails, and goes on with the rest."""
+def run_jobs(
+    worker: Worker,
+    jobs: Sequence[Job],
+    processes: int | None = None,
+    scheduler: str | None = None,
+    notice: Callable[[str], None] = lambda _: None,
+) -> Iterator[Outcome]:
+    """Each job as it ends. One that fails does not stop the rest."""
     processes = min(processes or _useful_processes(jobs), len(jobs))
-    if any(job.audio == STANDARD_INPUT or is_pipe(job.audio) for job in jobs):
-        processes = 1  # no other process has our pipes
-    if processes <= 1:
-        results = (worker(job, show_progress=len(jobs) == 1) for job in jobs)
+    piped = any(job.piped for job in jobs)  # no other process has our pipes
+    if scheduler and piped:
+        raise InputError("a cluster cannot reach a pipe; give --scheduler files")
+    if scheduler and jobs:
+        outcomes = _on_cluster(worker, jobs, scheduler, notice)
+    elif processes > 1 and not piped:
+        outcomes = _in_processes(worker, jobs, processes)
     else:
-        results = (_reason(*done) for done in run_in_processes(worker, jobs, processes, _clear_up))
-    yield from filter(None, progress(results, "inverting", total=len(jobs)))
+        outcomes = ((job, worker(job._replace(alone=len(jobs) == 1))) for job in jobs)
+    with closing(outcomes):
+        yield from progress(outcomes, worker.command, total=len(jobs))
+
+
+def _in_processes(worker: Worker, jobs: Sequence[Job], processes: int) -> _Outcomes:
+    from stream_inv.drivers.pool import Died, run_in_processes
+
+    def clear_up(job: Job, _: int) -> None:
+        remove_partial_files([job.output])
+
+    for job, result in run_in_processes(worker, jobs, processes, clear_up):
+        if isinstance(result, Died):
+            result = f"{job.audio}: the process that had it died (status {result.status})"
+        yield job, result
+
+
+def _on_cluster(
+    worker: Worker, jobs: Sequence[Job], scheduler: str, notice: Callable[[str], None]
+) -> _Outcomes:
+    from stream_inv.drivers.cluster import run_on_cluster
+
+    sent = {  # the workers have working folders of their own
+        Job(job.audio.absolute(), job.output.absolute(), tuple(map(Path.absolute, job.beside))): job
+        for job in jobs
+    }
+    for job, result in run_on_cluster(worker, list(sent), scheduler, notice):
+        if isinstance(result, Exception):
+            result = f"{sent[job].audio}: {result}"
+        elif result is None and not os.path.exists(job.output) and not _appears(job.output):
+            result = f"{job.output} was written on a disk that this machine does not share"
+        yield sent[job], result
+    remove_partial_files(job.output for job in jobs)  # of workers that died
+
+
+def _appears(path: Path) -> bool:
+    """A network file system may remember that it was absent, until its folder is read again."""
+    return path in path.parent.glob("*")
 
 
 def _useful_processes(jobs: Sequence[Job]) -> int:
     size = sum(os.path.getsize(job.audio) for job in jobs if os.path.isfile(job.audio))
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, size // _BYTES_FOR_A_WORKER)
-
-
-def _reason(job: Job, result: str | None | Died) -> str | None:
-    if isinstance(result, Died):
-        return f"{job.audio}: the process that was inverting it died (status {result.status})"
-    return result
-
-
-def _clear_up(job: Job, process: int) -> None:
-    remove_partial_files(job.output, process)

@@ -34,6 +34,17 @@ def read_matlab(path: Path) -> dict[str, Any]:
         raise InputError("it is damaged, or not a MATLAB file") from None
 
 
+def matlab_start(path: Path) -> bytes:
+    """The beginning of its first variable, unpacked."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(4096)[128:]
+        packed = _COMPRESSED in start[:4]  # in either byte order
+        return zlib.decompressobj().decompress(start[8:], 4096) if packed else start
+    except (OSError, zlib.error):
+        return b""
+
+
 def _elements(data: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:
     while data:
         kind, size = struct.unpack_from(f"{order}II", data)

@@ -1,22 +1,29 @@
 """MVIEW's MATLAB files, as in Haskins' HPRC and in USC-TIMIT."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from stream_inv.corpus.formats.matlab import read_matlab
-from stream_inv.corpus.formats.table import Table
+from stream_inv.arrays import Array
+from stream_inv.corpus.formats.matlab import matlab_start, read_matlab
+from stream_inv.corpus.formats.table import Intervals, Table
 from stream_inv.errors import InputError
 
 
+def is_mview(path: Path) -> bool:
+    """By the names of its first struct's fields, without reading the rest."""
+    start = matlab_start(path)
+    return b"SRATE\0" in start and b"SIGNAL\0" in start
+
+
+def read_mview_audio(path: Path) -> tuple[Array, float]:
+    """The samples and their rate."""
+    return _audio(_entries(path))
+
+
 def read_mview(path: Path) -> Table:
-    entries = {
-        str(entry["NAME"]).upper(): entry
-        for value in read_matlab(path).values()
-        if isinstance(value, list)
-        for entry in value
-        if isinstance(entry, dict) and {"NAME", "SRATE", "SIGNAL"} <= set(entry)
-    }
+    entries = _entries(path)
     sensors = {name: entry for name, entry in entries.items() if np.ndim(entry["SIGNAL"]) == 2}
     sensors.pop("AUDIO", None)
     if "AUDIO" not in entries or not sensors:
@@ -35,7 +42,33 @@ def read_mview(path: Path) -> Table:
         kind, axes = "HPRC", ("forward", "left", "up")
     elif "TD" in sensors and sensors["TD"]["SIGNAL"].shape[1] == 3:
         kind, axes = "USC-TIMIT", ("forward", "up", "left")
-    audio = entries["AUDIO"]
-    phones = [(p["OFFS"][0], p["OFFS"][1], str(p["LABEL"])) for p in audio.get("PHONES", [])]
-    sound = np.atleast_1d(audio["SIGNAL"]), float(audio["SRATE"])
-    return Table(kind, np.arange(length) / rates.pop(), columns, axes, "mm", sound, phones or None)
+    time, phones = np.arange(length) / rates.pop(), _labels(entries["AUDIO"].get("PHONES", []))
+    return Table(kind, time, columns, axes, "mm", _audio(entries), phones or None)
+
+
+def _entries(path: Path) -> dict[str, dict[str, Any]]:
+    return {
+        str(entry["NAME"]).upper(): entry
+        for value in read_matlab(path).values()
+        for entry in _structs(value)
+        if {"NAME", "SRATE", "SIGNAL"} <= set(entry)
+    }
+
+
+def _structs(value: Any) -> list[dict[str, Any]]:
+    """An array of one is loaded as that one."""
+    return [each for each in (value if type(value) is list else [value]) if type(each) is dict]
+
+
+def _labels(value: Any) -> Intervals:
+    return [(each["OFFS"][0], each["OFFS"][1], str(each["LABEL"])) for each in _structs(value)]
+
+
+def _audio(entries: dict[str, dict[str, Any]]) -> tuple[Array, float]:
+    try:
+        samples, rate = np.asarray(entries["AUDIO"]["SIGNAL"]), float(entries["AUDIO"]["SRATE"])
+        if samples.dtype.kind in "fiu" and samples.ndim in (1, 2) and samples.size:
+            return samples, rate
+    except (KeyError, TypeError, ValueError):
+        pass
+    raise InputError("it holds no MVIEW struct with AUDIO")
