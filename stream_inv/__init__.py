@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from stream_inv.animation.profile import Profile, calibrate
     from stream_inv.animation.shapes import Blendshapes
     from stream_inv.engine.frames import Frames
     from stream_inv.engine.inverter import Inverter, push_together
@@ -18,7 +19,9 @@ __all__ = [
     "Frames",
     "InputError",
     "Inverter",
+    "Profile",
     "Subscriber",
+    "calibrate",
     "load_model",
     "push_together",
 ]
@@ -31,7 +34,9 @@ _HOMES = {
     "Frames": "engine.frames",
     "InputError": "errors",
     "Inverter": "engine.inverter",
+    "Profile": "animation.profile",
     "Subscriber": "serving.subscriber",
+    "calibrate": "animation.profile",
     "load_model": "model.storage",
     "push_together": "engine.inverter",
 }

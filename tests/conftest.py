@@ -91,7 +91,7 @@ def frames_until_end(subscriber):
 @pytest.fixture(scope="session", autouse=True)
 def compiled():
     """Fills the cache, so that no command under test begins by saying that it compiles."""
-    for module in ("engine.inverter", "training.on_encoder"):
+    for module in ("engine.inverter", "engine.shaping", "training.on_encoder"):
         importlib.import_module(f"stream_inv.{module}")
     for entry in ENTRIES:
         assert entry.bare

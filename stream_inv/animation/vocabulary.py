@@ -1,5 +1,7 @@
 """The shapes' names, and the sounds that the vowels and visemes stand for."""
 
+import numpy as np
+
 # In Live Link's order, where they are entries 14 to 40, and 51.
 ARKIT = tuple(
     """jawForward jawLeft jawRight jawOpen mouthClose mouthFunnel mouthPucker mouthLeft mouthRight
@@ -32,3 +34,5 @@ VISEMES = {
     "viseme_U": VOWELS["U"],
 }
 NAMES = (*ARKIT, *TONGUE, *VOWELS, *VISEMES)
+REST = np.array([float(name == "viseme_sil") for name in NAMES])
+REST.flags.writeable = False

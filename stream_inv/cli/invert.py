@@ -4,7 +4,8 @@ from argparse import ArgumentParser, Namespace
 
 from stream_inv.cli.options.audio import add_channel
 from stream_inv.cli.options.batch import add_batch, expand, run_batch
-from stream_inv.cli.options.model import add_model, add_shapes, blendshapes, inverter_maker
+from stream_inv.cli.options.model import add_model, inverter_maker
+from stream_inv.cli.options.shapes import add_shapes, blendshapes
 from stream_inv.drivers.batch import plan
 from stream_inv.drivers.inverting import TableWriter
 from stream_inv.sinks.columns import Columns

@@ -11,8 +11,9 @@ from stream_inv.audio.pcm_stream import ENCODINGS, PcmFormat
 from stream_inv.audio.sources import PacedFile, Pipe, Source
 from stream_inv.cli.console import Console
 from stream_inv.cli.options.audio import add_source
-from stream_inv.cli.options.model import add_model, add_shapes, blendshapes, inverter_maker
+from stream_inv.cli.options.model import add_model, inverter_maker
 from stream_inv.cli.options.network import add_page, add_publishing
+from stream_inv.cli.options.shapes import add_shapes, blendshapes
 from stream_inv.cli.options.sinks import add_sinks, open_sinks
 from stream_inv.cli.options.values import number
 from stream_inv.drivers.live import Display, Session, Status

@@ -14,6 +14,7 @@ COMMANDS = {
     "listen": "print or record what is published",
     "view": "watch a stream in the browser",
     "invert": "invert audio files",
+    "calibrate": "suit the vowels' shapes to a voice",
     "train": "train a model on your own recordings",
     "evaluate": "score a model, or cross-validate a recipe",
     "download": "fetch a public corpus",

@@ -5,8 +5,9 @@ from argparse import ArgumentParser, Namespace
 from contextlib import closing
 
 from stream_inv.cli.console import Console
-from stream_inv.cli.options.model import add_model, add_shapes, blendshapes, inverter_maker
+from stream_inv.cli.options.model import add_model, inverter_maker
 from stream_inv.cli.options.network import add_publishing
+from stream_inv.cli.options.shapes import add_shapes, blendshapes
 from stream_inv.cli.options.values import number
 from stream_inv.drivers.server import Server
 from stream_inv.engine.inverter import Inverter

@@ -18,7 +18,7 @@ class Fanout:
     __slots__ = ("_hop_us", "_next", "_only_published", "_shapes", "_sinks")
 
     def __init__(self, sinks: Sequence[Sink], frame_rate: float, shapes: Blendshapes) -> None:
-        self._sinks, self._shapes, self._hop_us = sinks, shapes, round(1e6 / frame_rate)
+        self._sinks, self._shapes, self._hop_us = sinks, shapes.fresh(), round(1e6 / frame_rate)
         self._next = 0  # frame number
         only = sinks[0] if len(sinks) == 1 else None
         self._only_published = only if isinstance(only, PublishedStream) else None

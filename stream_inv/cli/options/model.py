@@ -1,12 +1,10 @@
-"""The model, its settings, and the shapes made from its frames."""
+"""The model and its settings."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from stream_inv.animation.shapes import Blendshapes
-from stream_inv.cli.options.values import number
 from stream_inv.engine.inverter import Inverter
 from stream_inv.model.parameters import METHODS
 from stream_inv.model.storage import load_model
@@ -33,26 +31,8 @@ def inverter_maker(options: Namespace, default_lag: str | None = None) -> Callab
     return make
 
 
-def add_shapes(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("blendshapes").add_argument
-    add("--strength", type=number(float, 0, 100), default=1.0, help="scales them all (default: 1)")
-    add("--gain", type=_gain, action="append", default=[], metavar="SHAPE=GAIN", help="scales one")
-
-
-def blendshapes(options: Namespace, inverter: Inverter) -> Blendshapes:
-    return Blendshapes(inverter.model, options.strength, dict(options.gain))
-
-
 def _lag(text: str) -> float | str:
     try:
         return "full" if text.lower() == "full" else float(text.lower().removesuffix("ms"))
     except ValueError:
         raise ArgumentTypeError(f"must be milliseconds or 'full', not {text!r}") from None
-
-
-def _gain(text: str) -> tuple[str, float]:
-    name, _, value = text.partition("=")
-    try:
-        return name.strip(), float(value)
-    except ValueError:
-        raise ArgumentTypeError(f"must be like jawOpen=1.2, not {text!r}") from None

@@ -1,17 +1,19 @@
 """Against the test voices' labels: how well the model learned them, not how true they are."""
 
+from collections.abc import Callable
+
 import numpy as np
 from pylipsync import PhonemeAnalyzer
 from sklearn.metrics import roc_auc_score
 
 from stream_inv import Blendshapes, Frames
-from stream_inv.anatomy import CHANNELS
-from stream_inv.animation.vocabulary import VOWELS
+from stream_inv.anatomy import CHANNELS, PHONES
+from stream_inv.animation.vocabulary import VISEMES, VOWELS
 from stream_inv.arrays import Array
 from stream_inv.evaluation import metrics
 from stream_inv.model.parameters import Model
 
-from ..labels.phones import BILABIALS, SILENCE, without_stress
+from ..labels.phones import BILABIALS, INVENTORY, SILENCE, without_stress
 from ..labels.recordings import Recording
 
 _PYLIPSYNC = {"aa": "A", "ih": "I", "ou": "U", "ee": "E", "oh": "O"}  # its names are VRM 1.0's
@@ -108,7 +110,39 @@ def mouth_shapes(model: Model, results: list[Frames], voices: list[Recording]) -
         "closed at the middle of p, b, m": middle[bilabial].mean(),
         "closed at the middle of open vowels": middle[open_vowel].mean(),
         "closed at the middle of all other phones": middle[~bilabial].mean(),
+        "closed at the middle of f, v": middle[np.isin(names, ("f", "v"))].mean(),
+    } | _visemes(shapes, results, voices)
+
+
+def _visemes(
+    shapes: Blendshapes, results: list[Frames], voices: list[Recording]
+) -> dict[str, float]:
+    """Of the strongest viseme. Its delay is the shift at which it agrees best with the labels."""
+    sounds = [sounds.split() for sounds in VISEMES.values()]
+    of_phone = np.array([[phone in each for each in sounds] for phone in PHONES])
+    of_symbol = of_phone.argmax(axis=1)[[phone.column for phone in INVENTORY.values()]]
+    truth = np.concatenate([of_symbol[voice.labels()[1]] for voice in voices])
+
+    def strongest(visemes: Callable[[Frames], Array]) -> Array:
+        pairs = zip(results, voices, strict=True)
+        return np.concatenate([visemes(f)[: len(v.labels()[1])].argmax(axis=1) for f, v in pairs])
+
+    tracks = {
+        "visemes": strongest(lambda frames: shapes(frames)[:, -len(VISEMES) :]),
+        "raw visemes": strongest(lambda frames: frames.phones @ of_phone),
     }
+    figures = {}
+    for name, track in tracks.items():
+        runs = np.diff(np.flatnonzero(np.diff(track, prepend=-1, append=-1)))
+        agreement = [np.mean(np.roll(track, -shift) == truth) for shift in (-1, 0, 1)]
+        curve, slope, _ = np.polyfit([-10, 0, 10], agreement, 2)
+        figures |= {
+            f"{name}: runs of 20 ms or less": np.mean(runs <= 2),
+            f"{name}: runs of 30 ms or less": np.mean(runs <= 3),
+            f"{name}: right in speech": np.mean((track == truth)[truth > 0]),
+            f"{name}: delay, ms": -slope / (2 * curve) if curve < 0 else np.nan,
+        }
+    return figures
 
 
 def vowel_errors(model: Model, results: list[Frames], voices: list[Recording]) -> dict[str, float]:

@@ -1,6 +1,7 @@
 """Held and isolated vowels, high voices, and sounds that are no voice."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import parselmouth
 
 from stream_inv import Blendshapes, Frames, Inverter
 from stream_inv.anatomy import CHANNELS, REST
+from stream_inv.animation.profile import LETTERS, profile_of, sound_of
 from stream_inv.animation.vocabulary import VOWELS
 from stream_inv.arrays import Array
 from stream_inv.model.parameters import Model
@@ -43,6 +45,28 @@ def isolated(model: Model, paths: Sequence[Path]) -> dict[str, float | str]:
         dorsum.setdefault(said, []).append(moved[:, CHANNELS.index("tongue_dorsum_y")].mean())
     heights = {f"dorsum in {vowel}, mm": np.mean(values) for vowel, values in dorsum.items()}
     return {"right": 1 - len(wrong) / len(paths), "mistakes": " ".join(wrong), **heights}
+
+
+def calibrated(model: Model, paths: Sequence[Path], speakers: int = 3) -> dict[str, float]:
+    """`isolated`'s share for the others, with a profile from each choice of so many speakers.
+
+    Names are VOWEL_SPEAKER.
+    """
+    inverter, takes = Inverter(model=model), []
+    for path in paths:
+        audio = read(path)
+        sound, loud = sound_of(audio, inverter, path.name), np.flatnonzero(_loud(audio))
+        takes.append((path.name[0], path.stem[2:], sound, inverter.invert(audio), loud))
+    columns, shares = [Blendshapes.names.index(vowel) for vowel in VOWELS], []
+    for chosen in combinations(sorted({take[1] for take in takes}), speakers):
+        sounds = {v: [t[2] for t in takes if t[0] == v and t[1] in chosen] for v in LETTERS}
+        shapes, right = Blendshapes(model, profile=profile_of(sounds)), []
+        for said, speaker, _, frames, loud in takes:
+            if speaker not in chosen:
+                mean = shapes(frames)[loud][:, columns].mean(axis=0)
+                right.append(LETTERS[mean.argmax()] == said and mean.max() >= 0.2)
+        shares.append(np.mean(right))
+    return {"choices": len(shares), "right": np.mean(shares), "with the worst choice": min(shares)}
 
 
 def high_voices(model: Model, recordings: Sequence[Array]) -> dict[str, float]:
