@@ -1,6 +1,5 @@
 """Feeds one parser seeded mutations of a good input, in capped memory: mutations.py NAME DIR"""
 
-import io
 import resource
 import struct
 import sys
@@ -11,7 +10,6 @@ import msgpack
 import numpy as np
 import soundfile
 from praatio import textgrid
-from scipy.io import savemat
 
 from stream_inv import InputError, Inverter
 from stream_inv.audio.files import AudioFile
@@ -21,7 +19,7 @@ from stream_inv.serving import wire
 from stream_inv.serving.inbox import Inbox
 
 from .encoders import KINDS, encoded
-from .samples import mocha_files, wiggle
+from .samples import mngu0_file, mocha_files, mview_file, ssff_file, wiggle
 
 SHOCKS = [
     b"\xff\xff\xff\xff",
@@ -52,10 +50,11 @@ def mutations(good, count=400):
 
 
 def main(name, folder):
-    path, mocha, time = folder / f"a.{name}", mocha_files(), np.arange(100) / 100
+    ending = {"ema2wav": "csv", "xlabel": "lab", "mngu0": "ema"}.get(name, name)
+    path, mocha, time = folder / f"a.{ending}", mocha_files(), np.arange(100) / 100
     track = np.column_stack([time, wiggle(time), wiggle(time) + 1, wiggle(time) + 2])
     soundfile.write(folder / "a.wav", np.sin(np.arange(8000)), 16_000)
-    labels = name in ("lab", "textgrid")
+    labels = ending in ("lab", "textgrid")
     (folder / ("a.ema" if labels else "unused")).write_bytes(mocha["fsew0_001.ema"])
 
     def text(header, row):
@@ -64,7 +63,8 @@ def main(name, folder):
     def corpus(data):
         path.write_bytes(data)
         numbered = Layout.parse("jaw=1", "forward,left,up", None)
-        layout = {"pos": numbered, "tsv": numbered, "est": Layout(units="mm")}.get(name)
+        layout = numbered if name in ("pos", "tsv", "txt") else None
+        layout = Layout(units="mm") if name == "est" else layout
         for utterance in read_corpus(folder, layout, exclude_silence=labels).utterances:
             utterance.frames(160)
 
@@ -76,18 +76,6 @@ def main(name, folder):
         path.write_bytes(data)
         with AudioFile(path) as file:
             assert all(np.isfinite(block).all() for block in file)
-
-    def mview():
-        sensors = [
-            ("AUDIO", 8_000, np.sin(np.arange(2_000))),
-            ("TR", 100, np.tile(track[:, 1:], 2)),
-        ]
-        fields = [(field, object) for field in ("NAME", "SRATE", "SIGNAL", "PHONES")]
-        phones = np.array([("a", [0, 1]), ("sp", [1, 2])], [("LABEL", object), ("OFFS", object)])
-        savemat(
-            file := io.BytesIO(), {"a": np.array([(*s, phones) for s in sensors[::-1]], fields)}
-        )
-        return file.getvalue()
 
     def grid():
         tiers = textgrid.Textgrid()
@@ -112,7 +100,12 @@ def main(name, folder):
         "ema": (corpus, mocha["fsew0_001.ema"]),
         "lab": (corpus, mocha["fsew0_001.lab"]),
         "est": (corpus, text(est, "{} 1 {} {} {}\n")),
-        "mat": (corpus, mview()),
+        "mat": (corpus, mview_file(np.sin(np.arange(4_000)))),
+        "txt": (corpus, text("", "{1:.2f}\t{2:.2f}\t{3:.2f}" + "\t0" * 53 + "\n")),
+        "ema2wav": (corpus, text("Time,jaw_x,jaw_y,jaw_y-vel\n", "{},{},{},{}\n")),
+        "ssff": (corpus, ssff_file({"jaw": track[:, 1:3]})),
+        "mngu0": (corpus, mngu0_file()),
+        "xlabel": (corpus, b"separator ;\nnfields 1\n#\n 0.2 26 #\n 0.5 26 a ; x\n 1 26 #\n"),
         "textgrid": (corpus, grid()),
         "joined": (audio, (wav[:40] + bytes(4) + wav[44:1_000]) * 3),
         **({name: (audio, encoded(np.sin(np.arange(5_000)) / 2, name))} if name in KINDS else {}),

@@ -46,3 +46,28 @@ def mview_file(audio, compressed=False):
     struct = np.array([(*entry, phones) for entry in entries], fields)
     savemat(file := io.BytesIO(), {"a": struct}, do_compression=compressed)
     return file.getvalue()
+
+
+def est_file(names, rows, *header):
+    lines = ["EST_File Track", "DataType binary", "ByteOrder 01", f"NumFrames {len(rows)}", *header]
+    lines += [f"NumChannels {len(names)}", *(f"Channel_{i} {n}" for i, n in enumerate(names))]
+    return "\n".join([*lines, "EST_Header_End\n"]).encode() + rows.astype("<f4").tobytes()
+
+
+def mngu0_file():
+    """The nominal tract in centimetres, with x to the side, y back and z up."""
+    time, columns = np.arange(200) / 200, {}
+    sensors = "upperlip lowerlip jaw T1 T2 T3 ref".split()
+    for sensor, (x, y) in zip(sensors, REST.reshape(-1, 2), strict=True):
+        lateral, back, up = (np.array([1, -x, y]) + [0, -1, 1] * wiggle(time)).T / 10
+        fields = {"px": lateral, "py": back, "pz": up, "ox": time, "oz": time, "rms": time}
+        columns |= {f"{sensor}_{field}": values for field, values in fields.items()}
+    rows = np.column_stack([time, np.ones(200), *columns.values()])
+    return est_file(list(columns), rows, "BreaksPresent true")
+
+
+def ssff_file(columns, machine="IBM-PC", start=0.0):
+    lines = ["SSFF -- (c) SHLRC", f"Machine {machine}", "Record_Freq 100.0", f"Start_Time {start}"]
+    lines += [f"Column {name} FLOAT {values.shape[1]}" for name, values in columns.items()]
+    rows = np.hstack(list(columns.values())).astype(">f4" if machine == "SPARC" else "<f4")
+    return "\n".join([*lines, "Original_Freq DOUBLE 1.0", "-" * 17, ""]).encode() + rows.tobytes()

@@ -16,6 +16,7 @@ from scipy.io import loadmat
 
 from stream_inv import InputError
 from stream_inv.corpus.formats.est import read_est
+from stream_inv.corpus.formats.ssff import read_ssff
 from stream_inv.files import Target
 from stream_inv.sinks.columns import Columns
 from stream_inv.sinks.formats import FORMATS, is_result
@@ -34,6 +35,7 @@ READERS = {
     ".npz": lambda path: dict(np.load(path)),
     ".mat": lambda path: loadmat(path, squeeze_me=True),
     ".est": lambda path: read_est(path).columns | {"time": read_est(path).time},
+    ".ssff": lambda path: read_ssff(path).columns | {"time": read_ssff(path).time},
 }
 
 

@@ -1,49 +1,27 @@
 """Finds, pairs and reads the recordings in a folder, and says what it leaves out."""
 
-import csv
-import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from stream_inv.anatomy import CHANNELS
 from stream_inv.arrays import Array
-from stream_inv.audio.files import AUDIO_SUFFIXES, VIDEO_SUFFIXES, read_audio
-from stream_inv.audio.pcm import check_channel, choose_channel, float_scale, to_mono
-from stream_inv.corpus.formats.carstens import read_carstens
-from stream_inv.corpus.formats.est import read_est
-from stream_inv.corpus.formats.mview import read_mview
-from stream_inv.corpus.formats.ndi import read_ndi
-from stream_inv.corpus.formats.plain import read_plain
+from stream_inv.audio.files import read_audio
+from stream_inv.corpus.formats.readers import read_table
 from stream_inv.corpus.formats.table import Table
-from stream_inv.corpus.labels import LABEL_SUFFIXES, read_labels, speech_only
+from stream_inv.corpus.labels import read_labels, speech_only
 from stream_inv.corpus.layout import Layout, check_anatomy
+from stream_inv.corpus.pairing import Files, pair
+from stream_inv.corpus.sound import HeldSound
 from stream_inv.corpus.utterance import Corpus, Utterance, in_16_bits
 from stream_inv.errors import InputError
-from stream_inv.files import visible_files
-from stream_inv.frontend.resampler import RATE, check_rate, resample
+from stream_inv.frontend.resampler import RATE, resample
 from stream_inv.progress import progress
 
-READERS = {
-    ".csv": read_plain,
-    ".tsv": read_ndi,
-    ".ema": read_est,
-    ".est": read_est,
-    ".pos": read_carstens,
-    ".mat": read_mview,
-}
 _STRAY_MM = 40  # a sensor this far from where it usually is has come off, or holds an error code
-
-
-@dataclass(frozen=True)
-class _Files:
-    name: str
-    track: Path
-    audio: Path | None
-    labels: Path | None
 
 
 def read_corpus(
@@ -58,10 +36,10 @@ def read_corpus(
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
     layout, left_out, kinds, read = layout or Layout(), list[str](), Counter[str](), []
-    for files in progress(list(_pair(folder, left_out.append)), "reading"):
+    for files in progress(list(pair(folder, left_out.append)), "reading"):
         try:
             with np.errstate(all="ignore"):  # damaged numbers become NaN, which is a dropout
-                table = read_table(files.track)
+                table = read_table(files.track, files.audio)
                 tracks = layout.channels(table)
             read.append(_utterance(files, table, tracks, exclude_silence, audio_channel))
             kinds[layout.describe(table)] += 1
@@ -80,51 +58,8 @@ def read_corpus(
     return corpus
 
 
-def read_table(path: Path) -> Table:
-    try:
-        return READERS[path.suffix.lower()](path)
-    except InputError:
-        raise
-    except OSError as error:
-        raise InputError(str(error.strerror)) from None
-    except (ValueError, LookupError, TypeError, csv.Error):
-        raise InputError(f"it is damaged, or not a {path.suffix} track") from None
-
-
-def _pair(folder: Path, leave_out: Callable[[str], None]) -> Iterator[_Files]:
-    """Files belong together by stem: across folders, or within each where a stem recurs."""
-    by_stem = defaultdict(list)
-    for path in visible_files(folder):
-        by_stem[path.stem.casefold()].append(path)
-    groups = []
-    for paths in by_stem.values():
-        homes = {path.parent for path in paths if path.suffix.lower() in READERS}
-        apart = [[path for path in paths if path.parent == home] for home in homes]
-        groups += apart if len(homes) > 1 else [paths]
-    for paths in sorted(groups, key=lambda paths: _natural_order(paths[0])):
-        tracks, audio, labels = (
-            [path for path in paths if path.suffix.lower() in suffixes]
-            for suffixes in (READERS, AUDIO_SUFFIXES, LABEL_SUFFIXES)
-        )
-        audio = [path for path in audio if path.suffix.lower() not in VIDEO_SUFFIXES] or audio
-        names = " and ".join(str(path.relative_to(folder)) for path in tracks + audio)
-        if len(tracks) > 1 or len(audio) > 1:
-            leave_out(f"{names}: keep one track and one audio file of each name")
-        elif audio and not tracks:
-            leave_out(f"{names}: no track has its name")
-        elif tracks and not audio and tracks[0].suffix.lower() != ".mat":
-            leave_out(f"{names}: no audio has its name")
-        elif tracks:
-            name = tracks[0].relative_to(folder).with_suffix("").as_posix()
-            yield _Files(name, tracks[0], next(iter(audio), None), next(iter(labels), None))
-
-
-def _natural_order(path: Path) -> list[str]:
-    return [part.zfill(20) for part in re.split(r"(\d+)", str(path).casefold())]
-
-
 def _utterance(
-    files: _Files, table: Table, tracks: dict[str, Array], no_silence: bool, channel: int | None
+    files: Files, table: Table, tracks: dict[str, Array], no_silence: bool, channel: int | None
 ) -> Utterance:
     """With a column for every one of CHANNELS: NaN for those that the file lacks."""
     timed = np.flatnonzero(np.isfinite(table.time))
@@ -141,7 +76,8 @@ def _utterance(
     points[(points == 0).all(axis=2)] = np.nan  # how some devices write a dropout
 
     if table.audio:
-        samples = _own_audio(*table.audio, channel)
+        sound = HeldSound(*table.audio, channel)
+        samples = resample(sound.samples, sound.rate)
     else:
         samples = read_audio(files.audio or files.track, channel)
     if min(time[-1], len(samples) / RATE) - max(time[0], 0) < 0.1:
@@ -156,16 +92,6 @@ def _utterance(
         speech = speech_only(phones)
     audio, step = in_16_bits(samples)
     return Utterance(files.name, audio, time, position, speech, step)
-
-
-def _own_audio(signal: Array, rate: float, channel: int | None) -> Array:
-    """As MATLAB holds it: usually doubles, whatever their scale."""
-    rate = check_rate(rate)
-    if signal.dtype.kind == "f":
-        signal = signal * (float_scale(signal) or 1)
-    signal = signal[:, None] if signal.ndim == 1 else signal
-    check_channel(channel, signal.shape[-1], "its audio")
-    return resample(to_mono(choose_channel(signal, channel), rate), rate)
 
 
 def _harmonise(utterances: list[Utterance], leave_out: Callable[[str], None]) -> Corpus:

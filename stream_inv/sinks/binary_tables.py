@@ -1,4 +1,4 @@
-"""NumPy, MATLAB and EST. They begin with the number of rows, so those wait in a scratch file.
+"""NumPy, MATLAB, EST and SSFF. Their headers depend on the rows, which wait in a scratch file.
 
 Each marks a result in a way that its readers pass over: see `formats`.
 """
@@ -18,7 +18,9 @@ from stream_inv.sinks.protocol import Movement
 NUMPY_RESULT = rb"\x93NUMPY.*\} {128,}\n"  # twice the padding that the header needs
 MAT_RESULT = rb"\A.{16}\x08\0\0\0time\0\0\0\0"  # the first name is padded to eight bytes
 EST_RESULT = rb"\AEST_File Track\nCreator stream-inv invert\n"
+SSFF_RESULT = rb"\ASSFF -- \(c\) SHLRC\n.*\nComment CHAR stream-inv invert\n-{17}\n"
 _BLOCK_ROWS = 8192
+_LONGEST_FILL = 2**16  # frames
 
 
 class _SpooledTable:
@@ -81,6 +83,27 @@ class EstTable(_SpooledTable):
         self._file.write("\n".join([*header, "EST_Header_End\n"]).encode())
         for block in self._blocks():
             self._file.write(np.insert(block, 1, 1, axis=1).astype("<f4").tobytes())
+
+
+class SsffTable(_SpooledTable):
+    """Its readers count frames to tell the time, so NaN stands in for those that a take lost."""
+
+    def _finish(self) -> None:
+        time = np.frombuffer(b"".join(self._column(0)), "<f8")
+        steps = np.diff(time).round(6)
+        step = float(steps[steps > 0].min()) if (steps > 0).any() else 0.01
+        header = ["SSFF -- (c) SHLRC", "Machine IBM-PC", f"Record_Freq {1 / step:.10f}"]
+        header += [f"Start_Time {time[0] if len(time) else 0:.6f}"]
+        header += [f"Column {name} DOUBLE 1" for name in self._names]
+        header += ["Comment CHAR stream-inv invert"] * self._result
+        self._file.write("\n".join([*header, "-" * 17, ""]).encode())
+        lost = np.append(0, np.rint(steps / step) - 1).clip(0, _LONGEST_FILL).astype(int)
+        blank = np.full(len(self._names), np.nan, "<f8").tobytes()
+        for block in self._blocks():
+            here, lost = lost[: len(block)], lost[len(block) :]
+            gaps = np.flatnonzero(here)
+            for count, rows in zip([0, *here[gaps]], np.split(block, gaps), strict=True):
+                self._file.write(blank * count + rows.tobytes())
 
 
 def npy_header(fields: list[str] | None, rows: int, result: bool = False) -> bytes:

@@ -24,6 +24,7 @@ FORMATS = {
     "npz": Format(binary_tables.NpzTable, binary_tables.NUMPY_RESULT),
     "mat": Format(binary_tables.MatTable, binary_tables.MAT_RESULT),
     "est": Format(binary_tables.EstTable, binary_tables.EST_RESULT),
+    "ssff": Format(binary_tables.SsffTable, binary_tables.SSFF_RESULT),
 }
 
 

@@ -1,13 +1,19 @@
-"""Carstens AG500 and AG501 position files."""
+"""Carstens AG500 and AG501 position files, and their exports as text."""
 
+import re
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
+from stream_inv.arrays import Array
+from stream_inv.corpus.formats.delimited import read_text
 from stream_inv.corpus.formats.table import Table
 from stream_inv.errors import InputError
 
 _FIELDS = ("X", "Y", "Z", "phi", "theta", "RMS", "Extra")
+_RATES = {8: (250, 1250), 12: (200,), 16: (250, 1250), 24: (250, 1250)}  # by number of sensors
+_SPACED = str.maketrans(",;", "  ")
 
 
 def read_carstens(path: Path) -> Table:
@@ -23,6 +29,37 @@ def read_carstens(path: Path) -> Table:
     size = len(content) - start
     if size <= 0 or size % (4 * len(_FIELDS) * sensors):
         raise InputError(f"it is cut short, or not an {kind} file with {sensors} sensors")
-    names = [f"Ch{sensor}_{field}" for sensor in range(1, sensors + 1) for field in _FIELDS]
-    rows = np.frombuffer(content, "<f4", offset=start).reshape(-1, len(names))
+    rows = np.frombuffer(content, "<f4", offset=start).reshape(-1, len(_FIELDS) * sensors)
+    return _table(kind, _names(sensors), rows, rate)
+
+
+def read_carstens_text(path: Path, seconds: Callable[[], float | None]) -> Table | None:
+    """None if it is some other text. It states no rate, so that comes from the audio's length."""
+    text = read_text(path).replace('"', "")
+    if re.search(r"\d[\t; ]+-?\d", text[:20_000]):  # so that any comma is a decimal one
+        text = text.replace(",", ".")
+    lines = [cells for line in text.splitlines() if (cells := line.translate(_SPACED).split())]
+    width = len(lines[len(lines) // 2]) if lines else 0
+    start = next((at for at, cells in enumerate(lines) if len(cells) == width), 0)
+    sensors, spare = divmod(width, len(_FIELDS))
+    if spare or sensors not in _RATES:
+        return None
+    names = _names(sensors)
+    if sorted(map(str.lower, lines[start])) == sorted(map(str.lower, names)):
+        names, start = lines[start], start + 1
+    elif not re.fullmatch(r"[-+.\d]+|nan", lines[start][0].lower()):
+        return None
+    if any(len(cells) != width for cells in lines[start:]):
+        raise InputError(f"it is cut short, or not all its lines have {width} numbers")
+    rows, (rate, *others) = np.array(lines[start:], float).reshape(-1, width), _RATES[sensors]
+    if others and (length := seconds()):
+        rate = min(rate, *others, key=lambda rate: abs(np.log(len(rows) / rate / length)))
+    return _table(f"Carstens text at {rate} Hz", names, rows, rate)
+
+
+def _names(sensors: int) -> list[str]:
+    return [f"Ch{sensor}_{field}" for sensor in range(1, sensors + 1) for field in _FIELDS]
+
+
+def _table(kind: str, names: list[str], rows: Array, rate: float) -> Table:
     return Table(kind, np.arange(len(rows)) / rate, dict(zip(names, rows.T, strict=True)), None)

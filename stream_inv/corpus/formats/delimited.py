@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+import webencodings
 
 from stream_inv.arrays import Array
 from stream_inv.errors import InputError
@@ -12,6 +13,11 @@ from stream_inv.errors import InputError
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-", "--"}
 _UNITS = {"s", "sec", "ms", "mm", "cm", "m", "deg", "rad"}
 _TITLE_LINES = 100
+
+
+def read_text(path: Path) -> str:
+    """UTF-8, or UTF-16 with the byte-order mark that spreadsheets write."""
+    return str(webencodings.decode(path.read_bytes(), "utf-8")[0])
 
 
 class Sheet:

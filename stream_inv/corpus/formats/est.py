@@ -1,5 +1,6 @@
-"""Edinburgh Speech Tools tracks, and MOCHA-TIMIT's use of them."""
+"""Edinburgh Speech Tools tracks, and MOCHA-TIMIT's and mngu0's use of them."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,10 @@ def read_est(path: Path) -> Table:
     time, columns = rows[:, 0].astype(np.float64), dict(zip(names, values.T, strict=True))
     if {"ui_x", "li_x"} <= set(names):
         return Table("MOCHA", time, columns, ("back", "up"), "0.01mm")
+    if {"T1_py", "T1_pz"} <= set(names):  # the other channels are orientations and errors
+        found = (re.fullmatch(r"(T\d|jaw|\w+lip)_p([xyz])", name) for name in names)
+        columns = {f"{name[1]}_{name[2]}": columns[name[0]] for name in found if name}
+        return Table("mngu0", time, columns, ("left", "back", "up"), "cm")
     return Table("EST", time, columns, None)
 
 
@@ -37,21 +42,22 @@ def _parse(content: bytes) -> tuple[list[str], Array]:
     if not (found and frames > 0 and 0 < channels <= 1024):
         raise InputError("the EST header is damaged")
     names = [header.get(f"Channel_{index}", f"track{index}") for index in range(channels)]
-    width = channels + 1 + (header.get("BreaksPresent", "true") == "true")
     body = body.partition(b"\n")[2]
     if header.get("DataType") == "ascii":
-        values = _text_rows(body, width).ravel()
+        values = _text_rows(body, channels + 1, channels + 2).ravel()
     else:
         values = np.frombuffer(
             body, "<f4" if header["ByteOrder"] == "01" else ">f4", len(body) // 4
         )
-    if len(values) < frames * width:
+    # Writers disagree on whether frames have a flag when the header does not say true.
+    bare = header.get("BreaksPresent") != "true" and len(values) == frames * (channels + 1)
+    if len(values) < frames * (width := channels + 2 - bare):
         raise InputError("the track is cut short")
     return names, values[: frames * width].reshape(frames, width)
 
 
-def _text_rows(content: bytes, width: int) -> Array:
+def _text_rows(content: bytes, *widths: int) -> Array:
     rows = [row for row in map(bytes.split, content.splitlines()) if row]
-    if not rows or any(len(row) != width for row in rows):
-        raise InputError(f"it is neither an EST track nor text with {width} numbers a line")
+    if not rows or len(rows[0]) not in widths or any(len(row) != len(rows[0]) for row in rows):
+        raise InputError(f"it is neither an EST track nor text with {widths[-1]} numbers a line")
     return np.array(rows, float)

@@ -22,6 +22,12 @@ def read_mview_audio(path: Path) -> tuple[Array, float]:
     return _audio(_entries(path))
 
 
+def read_mview_tiers(path: Path) -> dict[str, Intervals]:
+    audio = _entries(path).get("AUDIO", {})
+    tiers = {name.lower(): _labels(audio.get(name)) for name in ("PHONES", "WORDS")}
+    return {name: intervals for name, intervals in tiers.items() if intervals}
+
+
 def read_mview(path: Path) -> Table:
     entries = _entries(path)
     sensors = {name: entry for name, entry in entries.items() if np.ndim(entry["SIGNAL"]) == 2}
@@ -61,7 +67,9 @@ def _structs(value: Any) -> list[dict[str, Any]]:
 
 
 def _labels(value: Any) -> Intervals:
-    return [(each["OFFS"][0], each["OFFS"][1], str(each["LABEL"])) for each in _structs(value)]
+    """An empty label is loaded as an empty array."""
+    found = ((each["OFFS"], each["LABEL"]) for each in _structs(value))
+    return [(float(at[0]), float(at[1]), str(text) if np.size(text) else "") for at, text in found]
 
 
 def _audio(entries: dict[str, dict[str, Any]]) -> tuple[Array, float]:

@@ -12,6 +12,11 @@ from stream_inv.errors import InputError
 _SENSOR = re.compile(r"sensor(\d+)id")
 
 
+def is_corrected(path: Path) -> bool:
+    """By a bite plate, after which x points forward and y up."""
+    return path.name.lower().endswith("_bpc.tsv")
+
+
 def read_ndi(path: Path) -> Table:
     """Sensors keep the numbers in the header. Any other TSV is read as a plain track."""
     sheet = Sheet(path, lambda cells: any(_SENSOR.fullmatch(plain(cell)) for cell in cells[1:]))
@@ -28,4 +33,5 @@ def read_ndi(path: Path) -> Table:
                 )
             wanted |= {f"Ch{sensor[1]}_{axis}": first + i for i, axis in enumerate("XYZ")}
     time, *columns = sheet.numbers([0, *wanted.values()]).T
-    return Table("NDI Wave", time, dict(zip(wanted, columns, strict=True)), None)
+    pointing = ("forward", "up", "right") if is_corrected(path) else None
+    return Table("NDI Wave", time, dict(zip(wanted, columns, strict=True)), pointing)
