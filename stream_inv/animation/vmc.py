@@ -19,7 +19,7 @@ NAME_SETS = {  # each maps the name sent to ours
     "visemes": {name: name for name in VISEMES},
     "tongue": {name: name for name in TONGUE if name in DRIVEN},
 }
-DEFAULT_SETS = ("vrm0", "arkit")
+DEFAULT_SETS = ("vrm0",)
 
 
 class Vmc:

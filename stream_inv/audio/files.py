@@ -13,7 +13,7 @@ from stream_inv.arrays import Array
 from stream_inv.audio.background import Background
 from stream_inv.audio.pcm import Intake, check_channel, choose_channel, float_scale
 from stream_inv.audio.pcm_stream import PcmFormat
-from stream_inv.audio.reader import Reader
+from stream_inv.audio.reader import Forward, Mark, Reader
 from stream_inv.errors import InputError
 from stream_inv.frontend.resampler import check_rate, resample
 
@@ -28,22 +28,36 @@ AUDIO_SUFFIXES = VIDEO_SUFFIXES | frozenset(
 )
 _PLAIN_WAV = re.compile(rb"RIFF....WAVEfmt ....(\x01\0|\x03\0|\xfe\xff)", re.DOTALL)
 _BLOCK = 32_768  # samples: from disk, small packets are gathered into at least so many
+RESET = b"stream-inv reset"
+_RESET = Mark(RESET, RESET)
+
+
+class Reset:
+    """The writer of a pipe has taken back whatever has not been played yet."""
 
 
 class AudioFile:
     """Iterates over mono float64 blocks. `length` is the number of samples that it states, if any.
 
-    `raw` describes an input that turns out to have no header.
+    `raw` describes an input that turns out to have no header. If `resettable`, a pipe may hold
+    `RESET` anywhere.
     """
 
     def __init__(
-        self, path: Path, channel: int | None = None, raw: PcmFormat | None = None
+        self,
+        path: Path,
+        channel: int | None = None,
+        raw: PcmFormat | None = None,
+        *,
+        resettable: bool = False,
     ) -> None:
         self._path, self._channel, self._raw = path, channel, raw
+        self._resettable = resettable
         self.name = "standard input" if path == STANDARD_INPUT else str(path)
         self.rate, self.on_disk = 0, False
         self.length: int | None = None
-        self._blocks: Background[Array] | Generator[Array, None, None] = self._read()
+        self._blocks: Background[Array | Reset] | Generator[Array | Reset, None, None]
+        self._blocks = self._read()
         if not _is_plain_wav(path):  # which neither waits nor hands its reading to FFmpeg
             self._blocks = Background(self._blocks)
         next(iter(self))  # an empty block, once the rate is known
@@ -55,41 +69,63 @@ class AudioFile:
         self._blocks.close()
 
     def __iter__(self) -> Iterator[Array]:
-        return (block for block in self._blocks if block is not None)
+        return (block for block in self._blocks if isinstance(block, np.ndarray))
 
-    def arrivals(self) -> Iterator[Array | None]:
+    def arrivals(self) -> Iterator[Array | Reset | None]:
         """The blocks, and None after each 50 ms without one."""
         return iter(self._blocks)
 
-    def _read(self) -> Generator[Array, None, None]:
+    def _read(self) -> Generator[Array | Reset, None, None]:
         # Only now, so that a microphone starts without loading FFmpeg.
-        from stream_inv.audio.decoder import UnknownFormat, decode
+        from stream_inv.audio.decoder import UnknownFormat
 
-        piped, count = self._path == STANDARD_INPUT, 0
+        piped, heard = self._path == STANDARD_INPUT, False
         try:
             file = open(0 if piped else self._path, "rb", buffering=0, closefd=not piped)
             with closing(Reader(file)) as reader:
                 self.on_disk = reader.on_disk
                 if not reader.peek(1):
                     raise InputError("it is empty")
-                sounds = decode(reader, self._raw)
-                first = next(sounds, None)
-                if first is None:
-                    raise InputError("it holds no audio")
-                check_channel(self._channel, first.samples.shape[1], "it")
-                self.rate = check_rate(first.rate)
-                self.length = round(first.seconds * self.rate) if first.seconds else None
-                yield np.empty(0)
-                for block in self._at_one_rate(chain([first], sounds)):
-                    count += len(block)
+                resettable = self._resettable and not self.on_disk
+                for block in (self._between_resets if resettable else self._decoded)(reader):
+                    heard = heard or isinstance(block, Reset) or len(block) > 0
                     yield block
-            if not count:
+            if not heard:
                 raise InputError("it holds no audio")
         except (OSError, InputError) as error:
             reason = getattr(error, "strerror", error)
             if piped and isinstance(error, UnknownFormat) and not self.rate:
                 reason = f"{reason}; for raw PCM, live takes its --rate"
             raise InputError(f"{self.name}: {reason}") from None
+
+    def _between_resets(self, reader: Reader) -> Iterator[Array | Reset]:
+        """What follows a reset is a new input. What it cuts short is no fault."""
+        while True:
+            pieces = Forward(reader.until(_RESET))
+            try:
+                with closing(Reader(pieces)) as part:
+                    if part.peek(1):
+                        yield from self._decoded(part)
+            except InputError:
+                if not (pieces.exhausted and reader.peek(len(RESET)) == RESET):
+                    raise
+            if not reader.take(len(RESET)):
+                return
+            if self.rate:
+                yield Reset()
+
+    def _decoded(self, reader: Reader) -> Iterator[Array]:
+        from stream_inv.audio.decoder import decode
+
+        sounds = decode(reader, self._raw)
+        if (first := next(sounds, None)) is None:
+            raise InputError("it holds no audio")
+        check_channel(self._channel, first.samples.shape[1], "it")
+        if not self.rate:
+            self.rate = check_rate(first.rate)
+            self.length = round(first.seconds * self.rate) if first.seconds else None
+            yield np.empty(0)
+        yield from self._at_one_rate(chain([first], sounds))
 
     def _at_one_rate(self, sounds: Iterator["Sound"]) -> Iterator[Array]:
         """Joined files may differ. The first has set the rate."""

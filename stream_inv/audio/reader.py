@@ -6,7 +6,7 @@ import re
 import stat
 import tempfile
 from collections.abc import Iterable, Iterator
-from typing import IO
+from typing import IO, Any
 
 _READ = 1 << 17
 _LONGEST_MARK = 48
@@ -30,9 +30,12 @@ class Mark:
 class Reader:
     """Gives bytes as soon as they come. It closes its file, which must be unbuffered."""
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._held = file, b""
-        self.on_disk = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
+    def __init__(self, file: "IO[bytes] | Forward") -> None:
+        self._file: Any = file
+        self._held = b""
+        self.on_disk = not isinstance(file, Forward) and stat.S_ISREG(
+            os.fstat(file.fileno()).st_mode
+        )
 
     def close(self) -> None:
         self._file.close()
@@ -89,12 +92,17 @@ class Forward:
 
     def __init__(self, pieces: Iterable[bytes]) -> None:
         self._pieces, self._piece = filter(None, pieces), io.BytesIO()
+        self.exhausted = False
 
     def read(self, size: int) -> bytes:
         if data := self._piece.read(size):
             return data
-        self._piece = io.BytesIO(next(self._pieces, b""))
+        self._piece = io.BytesIO(piece := next(self._pieces, b""))
+        self.exhausted = not piece
         return self._piece.read(size)
+
+    def close(self) -> None:
+        pass
 
 
 class Excerpt:

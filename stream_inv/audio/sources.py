@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from stream_inv.arrays import Array
-from stream_inv.audio.files import STANDARD_INPUT, AudioFile
+from stream_inv.audio.files import STANDARD_INPUT, AudioFile, Reset
 from stream_inv.audio.pcm_stream import PcmFormat
 
 DEMO_CLIP = Path(__file__).with_name("demo.flac")
@@ -30,8 +30,9 @@ class Lost(NamedTuple):
 class Source(Protocol):
     name: str
     rate: int
+    live: bool  # it keeps real time itself
 
-    def events(self, first_block: int) -> Iterator[Block | Lost | None]:
+    def events(self, first_block: int) -> Iterator[Block | Lost | Reset | None]:
         """Audio as it comes, and None at least every 50 ms when nothing does.
 
         Where it can, a source ends its blocks a whole number of 10 ms after `first_block` samples,
@@ -45,11 +46,11 @@ class PacedFile:
     """A file at real-time pace. A named pipe keeps its writer's pace."""
 
     def __init__(self, path: Path, channel: int | None = None) -> None:
-        self._audio = AudioFile(path, channel)
-        self.name, self.rate = path.name, self._audio.rate
+        self._audio = AudioFile(path, channel, resettable=True)
+        self.name, self.rate, self.live = path.name, self._audio.rate, self._audio.on_disk
 
-    def events(self, first_block: int) -> Iterator[Block | None]:
-        if not self._audio.on_disk:
+    def events(self, first_block: int) -> Iterator[Block | Reset | None]:
+        if not self.live:
             yield from _as_it_comes(self._audio)
             return
         blocks, position = iter(self._audio), 0
@@ -74,21 +75,22 @@ class Pipe:
     """Standard input, at whatever pace it is written. `raw` describes it if it has no header."""
 
     def __init__(self, raw: PcmFormat | None, channel: int | None = None) -> None:
-        self._audio = AudioFile(STANDARD_INPUT, channel, raw)
-        self.name, self.rate = self._audio.name, self._audio.rate
+        self._audio = AudioFile(STANDARD_INPUT, channel, raw, resettable=True)
+        self.name, self.rate, self.live = self._audio.name, self._audio.rate, False
 
-    def events(self, first_block: int) -> Iterator[Block | None]:
+    def events(self, first_block: int) -> Iterator[Block | Reset | None]:
         return _as_it_comes(self._audio)
 
     def close(self) -> None:
         self._audio.__exit__()
 
 
-def _as_it_comes(audio: AudioFile) -> Iterator[Block | None]:
+def _as_it_comes(audio: AudioFile) -> Iterator[Block | Reset | None]:
     position = 0
     for samples in audio.arrivals():
-        if samples is None:
-            yield None
-        else:
+        if isinstance(samples, np.ndarray):
             yield Block(samples, audio.rate, position, time.perf_counter())
             position += len(samples)
+        else:
+            position += audio.rate // 10 if samples else 0  # so the engine starts afresh
+            yield samples

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import IO, cast
 
 from stream_inv.cli.console import Console
+from stream_inv.cli.options.avatars import open_avatar, open_receivers
 from stream_inv.cli.options.network import add_subscribing
 from stream_inv.cli.options.sinks import add_sinks, open_sinks
 from stream_inv.cli.options.values import add_force, number
@@ -39,7 +40,7 @@ def run(options: Namespace) -> int:
         check_outputs([path], [options.key], "listen", lambda _: False, options.force)
         check_writable(path)
         target = None if is_pipe(path) else Target(path)
-    sinks = open_sinks(options)
+    sinks = [*open_sinks(options), *open_avatar(options, open_receivers(options))]
 
     def open_table(channels: Sequence[str]) -> list[Sink]:
         columns = Columns(channels, options.shapes)

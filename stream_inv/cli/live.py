@@ -5,12 +5,16 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from stream_inv.audio.gate import Gate
 from stream_inv.audio.microphone import Microphone
 from stream_inv.audio.pcm import MAX_CHANNELS
 from stream_inv.audio.pcm_stream import ENCODINGS, PcmFormat
 from stream_inv.audio.sources import PacedFile, Pipe, Source
+from stream_inv.audio.speaker import Speaker
 from stream_inv.cli.console import Console
+from stream_inv.cli.mute_key import watch_mute_key
 from stream_inv.cli.options.audio import add_source
+from stream_inv.cli.options.avatars import look_ahead_maker, open_avatar, open_receivers
 from stream_inv.cli.options.model import add_model, inverter_maker
 from stream_inv.cli.options.network import add_page, add_publishing
 from stream_inv.cli.options.shapes import add_shapes, blendshapes
@@ -29,6 +33,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--wait-for-subscriber", action="store_true", help="start when someone listens")
     add("--view", action="store_true", help="open the browser view")
+    add("--play", action="store_true", help="sound the --input, in time with the mouth")
+    quiet = "ignore sound under this level, as -40; Enter mutes"
+    add("--gate", type=number(float, -120, 0), metavar="DB", help=quiet)
     add("--rate", type=int, metavar="HZ", help="of raw PCM on standard input")
     add("--encoding", choices=ENCODINGS, default="s16le", help="of raw PCM (default: s16le)")
     add("--channels", type=number(int, 1, MAX_CHANNELS), default=1, metavar="N", help="of raw PCM")
@@ -37,20 +44,36 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
+    if options.play and not options.input:
+        raise InputError("--play goes with --input: a microphone would hear itself")
     with ExitStack() as stack:
         microphone = None
         if not (options.input or options.rate):  # its process starts while the model loads
             microphone = stack.enter_context(closing(Microphone(options.device, options.channel)))
         make_inverter, sinks = inverter_maker(options), open_sinks(options)
         shapes = blendshapes(options, make_inverter())
+        receivers = open_receivers(options)
+        make_look_ahead = look_ahead_maker(make_inverter, shapes) if receivers else lambda: None
         access, console = Access(options.key, options.insecure), Console()
         publisher = stack.enter_context(Publisher(options.bind, access, console.stop))
         # A signal can still cut this short.
         source = microphone.wait() if microphone else stack.enter_context(closing(_input(options)))
+        speaker = None
+        if options.play:
+            speaker = stack.enter_context(closing(Speaker(source.rate, console.say)))
+        look_ahead = None if source.live else make_look_ahead()
+        sinks += open_avatar(options, receivers, look_ahead, speaker, live=source.live)
         stack.enter_context(console)
-        display = _StatusLine(console)
+        display, gate = _StatusLine(console), None if options.gate is None else Gate(options.gate)
         session = Session(
-            source, make_inverter, publisher, shapes, sinks, display, stamps=options.stamps
+            source,
+            make_inverter,
+            publisher,
+            shapes,
+            sinks,
+            display,
+            gate=gate,
+            stamps=options.stamps,
         )
         heard, delay = f"{source.name} ({source.rate} Hz)", session.inverter.delay_ms
         console.say(f"publishing {heard} on {publisher.endpoint}, delay {delay:g} ms")
@@ -63,6 +86,7 @@ def run(options: Namespace) -> None:
                 session.wait_for_subscriber(console.stop, timeout=10)
         if options.wait_for_subscriber:
             session.wait_for_subscriber(console.stop)
+        watch_mute_key(lambda: session.mute(not session.muted))
         gc.freeze()  # so that no collection holds up a frame to walk the imported modules
         session.run(console.stop, options.stall / 1000)
 

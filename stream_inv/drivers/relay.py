@@ -10,11 +10,12 @@ import numpy as np
 
 from stream_inv.animation.vocabulary import NAMES
 from stream_inv.serving.subscriber import Frame, Subscriber
-from stream_inv.sinks.protocol import Movement, Sink
+from stream_inv.sinks.protocol import Movement, Sink, backlog, interrupt
 
 _BATCH = 256  # frames that have waited are written together
 _RECONNECT_S = 2  # for a broken connection to come back to the same run
 _DRAIN_S = 5  # after a stop, for the frames that have already arrived
+_POLL_S = 0.02  # a reset is noticed this soon
 
 
 class Relay:
@@ -22,6 +23,8 @@ class Relay:
         self._subscriber, self._stop, self._shapes, self._latest = subscriber, stop, shapes, latest
         self._first: Frame | None = None
         self._faults: list[str] = []
+        self._sinks: Sequence[Sink] = ()
+        self._resets = 0
         self.frames = 0  # passed on so far
 
     @property
@@ -41,16 +44,29 @@ class Relay:
         self.wait()
         if not self._first:
             return ["the publisher has gone"] * self._subscriber.cut_off
+        self._sinks, self._resets = open_sinks(self._subscriber.channels), self._subscriber.resets
+        try:
+            self._pass_on(self._first, most or math.inf)
+            if missed := self._subscriber.missed:
+                self._faults.insert(0, f"{missed} frames were lost on the way")
+            while backlog(self._sinks) and not (self._stop.is_set() or self._was_reset()):
+                self._subscriber.receive(_POLL_S)
+        finally:
+            interrupt(self._sinks)
+        return self._faults
+
+    def _pass_on(self, first: Frame, most: float) -> None:
         with ExitStack() as stack:
-            sinks = [stack.enter_context(closing(s)) for s in open_sinks(self._subscriber.channels)]
-            for batch in self._batches(self._first, most or math.inf):
+            sinks = [stack.enter_context(closing(sink)) for sink in self._sinks]
+            for batch in self._batches(first, most):
                 movement = self._movement(batch)
                 for sink in sinks:
                     sink.write(movement)
                 self.frames += len(batch)
-        if missed := self._subscriber.missed:
-            self._faults.insert(0, f"{missed} frames were lost on the way")
-        return self._faults
+
+    def _was_reset(self) -> bool:
+        before, self._resets = self._resets, self._subscriber.resets
+        return before != self._resets
 
     def _batches(self, first: Frame, most: float) -> Iterator[list[Frame]]:
         batch: list[Frame] = []
@@ -83,7 +99,10 @@ class Relay:
                 stopped = min(stopped, now)
                 if not frame or now > stopped + _DRAIN_S:
                     return
-            frame = self._receive(0 if frame else 0.1)
+            frame = self._receive(0 if frame else _POLL_S)
+            if self._was_reset():
+                yield None
+                interrupt(self._sinks)
             if subscriber.run != first.run or subscriber.channels != channels:
                 self._faults.append("the publisher has restarted without ending its stream")
                 return

@@ -80,7 +80,7 @@ class Client:
         self._finish("end")
 
     def reset(self) -> None:
-        """Like `end`, but drops any audio that is still waiting, as when a voice is interrupted."""
+        """Like `end`, but drops all that is not yet shown, as when a voice is interrupted."""
         self._finish("reset")
 
     def close(self) -> None:
@@ -90,8 +90,9 @@ class Client:
         self._intake = Intake(self.sample_rate)
         while self._listen(wait=False):
             pass
-        if self._waiting is not None:
+        if self._waiting is not None or kind == "reset":  # an avatar may still be speaking
             self._send(kind, {})
+            self._waiting = self._waiting or 0
         self._await_end()
 
     def _await_end(self) -> None:

@@ -39,6 +39,7 @@ class Subscriber:
     A run has `ended` when its publisher says so, goes away or restarts. `missed` counts the frames
     that were lost on the way. If `cut_off`, the publisher never said how many there were.
     `meta` and `status` hold the newest of those messages, and `malformed` counts the ones ignored.
+    `resets` counts the times that the frames not yet shown were taken back.
     `queue` is how many messages may wait here for a slow reader.
     """
 
@@ -52,7 +53,7 @@ class Subscriber:
         key: KeyFile = None,
         queue: int = QUEUE,
     ) -> None:
-        kinds = ["meta", "end", "status", *["shapes"] * shapes, "frame"]
+        kinds = ["meta", "end", "status", "reset", *["shapes"] * shapes, "frame"]
         topics = [wire.topic(kind, stream) for kind in kinds]
         self._connection = Connection(zmq.SUB, maxmsgsize=65_536, rcvhwm=queue, linger=0)
         self._socket = self._connection.socket
@@ -77,7 +78,7 @@ class Subscriber:
         self.meta: wire.Body | None = None
         self.status: wire.Body | None = None
         self.ended = self.cut_off = False
-        self.missed = self.malformed = 0
+        self.missed = self.malformed = self.resets = 0
 
     def __enter__(self) -> "Subscriber":
         return self
@@ -103,7 +104,11 @@ class Subscriber:
                 self._silence = 0
                 try:
                     kind, body = self._held.popleft() if self._held else _read(self._socket)
-                    if self._in_run and kind != "status" and body.get("run") != self.run:
+                    if (
+                        self._in_run
+                        and kind not in ("status", "reset")
+                        and body.get("run") != self.run
+                    ):
                         self._held.appendleft((kind, body))
                         self._end_run()
                         return None
@@ -169,6 +174,8 @@ class Subscriber:
             self._early.clear()
         elif kind == "status":
             self.status = body
+        elif kind == "reset":
+            self.resets += 1
         elif kind == "shapes":
             self._shapes = body
         return None

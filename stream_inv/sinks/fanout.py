@@ -8,18 +8,19 @@ import numpy as np
 from stream_inv.animation.shapes import Blendshapes
 from stream_inv.engine.frames import Frames
 from stream_inv.serving.frame_packer import pack_values
-from stream_inv.sinks.protocol import Movement, Sink
+from stream_inv.sinks.protocol import Movement, Sink, methods
 from stream_inv.sinks.zeromq import PublishedStream
 
 
 class Fanout:
     """The shapes are worked out here, once for all the sinks."""
 
-    __slots__ = ("_hop_us", "_next", "_only_published", "_shapes", "_sinks")
+    __slots__ = ("_hop_us", "_next", "_only_published", "_shapes", "_sinks", "listeners")
 
     def __init__(self, sinks: Sequence[Sink], frame_rate: float, shapes: Blendshapes) -> None:
         self._sinks, self._shapes, self._hop_us = sinks, shapes.fresh(), round(1e6 / frame_rate)
         self._next = 0  # frame number
+        self.listeners = methods(sinks, "hear")
         only = sinks[0] if len(sinks) == 1 else None
         self._only_published = only if isinstance(only, PublishedStream) else None
 
@@ -34,6 +35,8 @@ class Fanout:
         for sink in self._sinks:
             if sink.needs_shapes and movement.weights is None:
                 movement.weights = self._shapes(frames)
+                if "phones" in (frames.outputs.dtype.names or ()):
+                    movement.phones = frames.outputs["phones"].argmax(1)
             sink.write(movement)
 
     def close(self) -> None:
