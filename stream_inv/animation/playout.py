@@ -31,6 +31,11 @@ class Playout(Generic[Item]):
         turns out to be live loses its backlog, which would stay as delay.
     """
 
+    _origin: float  # when the stream's time 0 plays
+    _end: float
+    _last_run_ends: float
+    _newest: float  # the last frame's time in its stream
+
     def __init__(self, offset: float = 0.0, *, live: bool = False, pinned: bool = False) -> None:
         self._offset, self._pinned = offset, pinned
         self._tolerance = math.inf if live else 0 if pinned else _JITTER_S

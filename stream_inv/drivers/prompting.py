@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from stream_inv.arrays import Array
-from stream_inv.audio.sources import Lost, Source
+from stream_inv.audio.sources import Block, Lost, Source
 from stream_inv.engine.inverter import Inverter
 from stream_inv.errors import InputError
 
@@ -20,7 +20,7 @@ def utterances(source: Source, inverter: Inverter) -> Iterator[Array]:
     for event in source.events(inverter.samples_needed):
         if isinstance(event, Lost):
             raise InputError(f"{source.name}: {event.reason}")
-        if event is None:
+        if not isinstance(event, Block):
             continue
         blocks.append(event.samples)
         waited += len(event.samples) / source.rate

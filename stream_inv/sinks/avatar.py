@@ -44,7 +44,7 @@ class Avatar:
         self._changed, self._moving = threading.Condition(), False
         self._shown, self._fade, self._fade_due = REST, iter(_FADE), math.inf
         self._tick: int | None = None  # of the frame sent last
-        self._timecode = -1  # never goes back, although a stream's time does
+        self._timecode, self._shift = -1, 0  # it always rises, although a stream's time does not
 
     @property
     def backlog(self) -> float:
@@ -118,6 +118,9 @@ class Avatar:
                 self._send(REST + share * (self._shown - REST), None)
 
     def _send(self, weights: Array, tick: int | None) -> None:
-        self._tick, self._timecode = tick, max(tick or 0, self._timecode + 1)
+        self._tick, self._timecode = tick, self._timecode + 1
+        if tick is not None:
+            self._shift = max(self._shift, self._timecode - tick)
+            self._timecode = tick + self._shift
         for encode, send in self._receivers:
             send(encode(weights, self._timecode / self._rate))
