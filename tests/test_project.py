@@ -16,7 +16,7 @@ from .conftest import ANY_PORT, ROOT, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LAYERS = """errors compiler arrays files progress anatomy estimators frontend audio model
-    engine corpus training animation serving sinks evaluation drivers view cli __main__
+    engine corpus training animation serving sinks evaluation drivers web view cli __main__
     __init__""".split()
 
 

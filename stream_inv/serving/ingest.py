@@ -8,17 +8,22 @@ import zmq
 from stream_inv.serving import wire
 from stream_inv.serving.sockets import Access, Connection
 
-_LARGEST_MESSAGE = 4 * wire.MOST_AUDIO_BYTES  # ZeroMQ drops the connection of one who sends more
-_MOST_IN_A_ROW = 32  # ZeroMQ takes from the clients in turn, so by then no other has any waiting
+LARGEST_MESSAGE = 4 * wire.MOST_AUDIO_BYTES  # ZeroMQ drops the connection of one who sends more
+MOST_IN_A_ROW = 32  # ZeroMQ takes from the clients in turn, so by then no other has any waiting
 _NOWAIT, _MORE = int(zmq.NOBLOCK), int(zmq.SNDMORE)
 
 Accept = Callable[[bytes, str, str, wire.Body], None]  # the client, and the kind, name and body
 
 
+def weight_of(message: bytes) -> int:
+    """How many it counts as, against `MOST_IN_A_ROW`."""
+    return 1 + len(message) // 16_384
+
+
 class Ingest:
     def __init__(self, endpoint: str, access: Access) -> None:
         self._connection = Connection(
-            zmq.ROUTER, batched=True, maxmsgsize=_LARGEST_MESSAGE, rcvhwm=64, router_mandatory=1
+            zmq.ROUTER, batched=True, maxmsgsize=LARGEST_MESSAGE, rcvhwm=64, router_mandatory=1
         )
         self.endpoint = self._connection.bind(endpoint, access)
         self.socket = self._connection.socket
@@ -27,13 +32,13 @@ class Ingest:
         """Pass on what has come, for at most this long. A ValueError goes back as a refusal."""
         receive, deadline = self.socket.recv, time.perf_counter() + seconds
         previous, in_a_row = b"", 0
-        while in_a_row < _MOST_IN_A_ROW and time.perf_counter() < deadline:
+        while in_a_row < MOST_IN_A_ROW and time.perf_counter() < deadline:
             try:
                 client = receive(_NOWAIT)
             except zmq.Again:
                 return
             part, name = receive(0, False), "-"
-            weight = 1 + len(message := part.bytes) // 16_384
+            weight = weight_of(message := part.bytes)
             previous, in_a_row = client, weight + (in_a_row if client == previous else 0)
             try:
                 if part.more:

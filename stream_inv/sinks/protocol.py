@@ -33,7 +33,9 @@ class Sink(Protocol):
     `backlog`: the seconds for which it will go on showing what it has, even after `close`.
     """
 
-    needs_shapes: bool  # `weights` are worked out only while some sink needs them
+    @property
+    def needs_shapes(self) -> bool:
+        """`weights` are worked out only while some sink needs them."""
 
     def write(self, movement: Movement) -> None: ...
 

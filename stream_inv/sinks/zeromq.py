@@ -17,24 +17,28 @@ from stream_inv.sinks.protocol import Movement
 _pack = msgpack.Packer(use_single_float=True).pack
 
 
+def describe(inverter: Inverter) -> wire.Body:
+    """What a stream's `meta` says of its frames."""
+    model = inverter.model
+    return {
+        "channels": inverter.channels,
+        "frame_rate": inverter.frame_rate,
+        "delay_ms": inverter.delay_ms if math.isfinite(inverter.delay_ms) else None,
+        "sample_rate": inverter.sample_rate,
+        "nominal": model.nominal,
+        "rest": model.rest.tolist(),
+        "deviation": model.deviation.tolist(),
+    }
+
+
 class PublishedStream:
     def __init__(self, publisher: Publisher, name: str, inverter: Inverter) -> None:
         self._publisher, self._name, self._send = publisher, name, publisher.send
         self.topics = [wire.topic(kind, name) for kind in ("frame", "shapes", "meta")]
-        self._run, model = secrets.token_hex(6), inverter.model
+        self._run = secrets.token_hex(6)
         self._packer = FramePacker(name, self._run)
         self.followed = self.needs_shapes = False
-        meta = {
-            "version": wire.VERSION,
-            "run": self._run,
-            "channels": inverter.channels,
-            "frame_rate": inverter.frame_rate,
-            "delay_ms": inverter.delay_ms if math.isfinite(inverter.delay_ms) else None,
-            "sample_rate": inverter.sample_rate,
-            "nominal": model.nominal,
-            "rest": model.rest.tolist(),
-            "deviation": model.deviation.tolist(),
-        }
+        meta = {"version": wire.VERSION, "run": self._run} | describe(inverter)
         self.meta = wire.pack("meta", name, meta)
         publisher.add(self)
 

@@ -1,0 +1,1 @@
+"""The WebSocket, and the JavaScript module that speaks to it. See docs/web.md."""

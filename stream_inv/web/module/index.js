@@ -1,0 +1,3 @@
+export { capture } from "./capture.js";
+export { Connection } from "./connection.js";
+export { Mouth } from "./mouth.js";
