@@ -6,12 +6,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from stream_inv.animation.profile import Profile, calibrate
     from stream_inv.animation.shapes import Blendshapes
+    from stream_inv.corpus.load import load_corpus
+    from stream_inv.corpus.prepare import check_corpus
     from stream_inv.engine.frames import Frames
     from stream_inv.engine.inverter import Inverter, push_together
     from stream_inv.errors import InputError
-    from stream_inv.model.storage import load_model
+    from stream_inv.evaluation.evaluate import evaluate
+    from stream_inv.model.storage import load_model, save_model
     from stream_inv.serving.client import Client
     from stream_inv.serving.subscriber import Subscriber
+    from stream_inv.training.train import train
 
 __all__ = [
     "Blendshapes",
@@ -22,8 +26,13 @@ __all__ = [
     "Profile",
     "Subscriber",
     "calibrate",
+    "check_corpus",
+    "evaluate",
+    "load_corpus",
     "load_model",
     "push_together",
+    "save_model",
+    "train",
 ]
 __version__ = "0.1.0"
 
@@ -37,8 +46,13 @@ _HOMES = {
     "Profile": "animation.profile",
     "Subscriber": "serving.subscriber",
     "calibrate": "animation.profile",
+    "check_corpus": "corpus.prepare",
+    "evaluate": "evaluation.evaluate",
+    "load_corpus": "corpus.load",
     "load_model": "model.storage",
     "push_together": "engine.inverter",
+    "save_model": "model.storage",
+    "train": "training.train",
 }
 
 

@@ -17,7 +17,6 @@ from stream_inv.audio.files import read_audio
 from stream_inv.audio.sources import DEMO_CLIP
 from stream_inv.compiler.functions import ENTRIES
 from stream_inv.corpus.folder import read_corpus
-from stream_inv.evaluation.folds import train
 from stream_inv.training.recipe import Recipe
 
 from .rigs import HAVE_PULSEAUDIO
@@ -158,6 +157,6 @@ def models(corpus_folder):
         def __missing__(self, recipe):
             with pytest.MonkeyPatch.context() as patch:  # these tests need no accuracy
                 patch.setattr("stream_inv.training.ensemble.LEAST_STEPS", 60)
-                return self.setdefault(recipe, train(corpus, Recipe(recipe)))
+                return self.setdefault(recipe, Recipe(recipe).fit(corpus))
 
     return Models({"built-in": None})

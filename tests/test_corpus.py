@@ -10,6 +10,8 @@ from stream_inv import InputError
 from stream_inv.corpus.drift import remove_drift
 from stream_inv.corpus.folder import read_corpus, read_table
 from stream_inv.corpus.layout import Layout
+from stream_inv.corpus.names import articulators
+from stream_inv.corpus.track import rate_of
 from stream_inv.corpus.utterance import Corpus, Utterance
 
 from .conftest import DATA, needs_data
@@ -45,6 +47,14 @@ AS_PEOPLE_SAVE_IT = {
     "units in the header": lambda text: text.replace("time", "Time (s)").replace("_x", " x [mm]"),
     "a row of units": lambda text: text.replace("\n", "\ns" + ",[mm]" * 8 + "\n", 1),
     "another column": lambda text: text.replace("\n", ",note\n"),
+    "columns out of order, with units": lambda text: "\n".join(
+        ",".join(row.split(",")[::-1])
+        for row in text.replace("\n", "\nseconds" + ",mm" * 8 + "\n", 1).split()
+    ),
+    "ema2wav's names": lambda text: text.replace("upper_lip", "ulip").replace("tongue_tip", "ttip"),
+    "numbered tongue sensors": lambda text: text.replace("tongue_tip", "T1").replace(
+        "tongue_dorsum", "T3"
+    ),
     "rows out of order": lambda text: "\n".join([text.split()[0], *text.split()[:0:-1]]),
 }
 
@@ -56,6 +66,57 @@ def test_a_csv_reads_the_same_however_it_was_saved(corpus_folder, folder, change
     assert changed.channels == clean.channels
     for first, second in zip(changed.utterances, clean.utterances, strict=True):
         assert np.array_equal(first.frames(160), second.frames(160))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_reads_as_a_spreadsheet_saves_it(corpus_folder, folder, encoding):
+    text = (folder / "s0_take0.csv").read_text().replace(",", "\t").replace("\n", "\r\n")
+    (folder / "s0_take0.csv").unlink()
+    (folder / "s0_take0.txt").write_bytes(f"\ufeff{text}".encode(encoding))
+    saved, clean = (read_corpus(each).utterances[0] for each in (folder, corpus_folder))
+    assert saved.name == clean.name and np.array_equal(saved.position, clean.position)
+
+
+@pytest.mark.parametrize(
+    ("sensors", "names"),
+    [
+        ("TT TM TB", "tongue_tip tongue_body tongue_dorsum"),
+        ("TT TM TD", "tongue_tip tongue_body tongue_dorsum"),
+        ("T1 T2 T3 T4", "tongue_tip tongue_body tongue_dorsum -"),
+        ("TT TB TM TD T1", "tongue_tip tongue_body - tongue_dorsum -"),
+    ],
+)
+def test_a_tongue_sensors_name_is_read_beside_the_others(sensors, names):
+    known = articulators(sensors.lower().split())
+    assert [known.get(sensor, "-") for sensor in sensors.lower().split()] == names.split()
+
+
+def test_unknown_columns_are_named_and_can_be_kept_under_any_name(corpus_folder, folder):
+    rewrite(folder, lambda text: text.replace("tongue_dorsum", "Coil").replace("\n", ",note\n"))
+    rewrite(folder, lambda text: text.replace("tongue_tip", "T1"))
+    corpus, notes = read(folder)
+    assert len(corpus.channels) == 6 and "not used: COIL, note" in notes
+    assert "T1 as tongue_tip" in notes
+    for sensors, name in {"TD=coil": "tongue_dorsum", "root=Coil": "root", "coil": "coil"}.items():
+        corpus = read_corpus(folder, Layout.parse(sensors, None, None))
+        assert corpus.channels[-2:] == (f"{name}_x", f"{name}_y")
+        clean = read_corpus(corpus_folder).utterances[0]
+        assert np.array_equal(corpus.utterances[0].position, clean.position)
+    with pytest.raises(InputError, match="no sensor t9; its sensors are .*coil"):
+        read_corpus(folder, Layout.parse("jaw=T9", None, None))
+
+
+def test_the_sideways_coordinate_is_kept_on_request(tmp_path):
+    (tmp_path / "a.csv").write_text("time,TT_x,TT_y,TT_z\n0,1,2,3\n")
+    layout = Layout.parse(None, "forward,right,up", None, lateral=True)
+    channels = layout.channels(read_table(tmp_path / "a.csv"))
+    assert channels == {"tongue_tip_x": 1, "tongue_tip_y": 3, "tongue_tip_z": -2}
+
+
+@pytest.mark.parametrize("rate", [100.08, 250, 400])
+def test_a_tracks_rate_is_found_through_gaps_and_rounded_times(rate):
+    time = np.delete(np.arange(5000) / rate, [*range(7, 5000, 90), *range(2000, 2300)])
+    assert rate_of(time.round(3)) == pytest.approx(rate, rel=5e-4)
 
 
 @pytest.mark.parametrize(
@@ -133,14 +194,11 @@ def test_unpaired_and_damaged_files_are_named(folder):
 @pytest.mark.parametrize(
     ("scale", "message", "layout"),
     [
-        ([-1, 1], "--axes", Layout(axes=("back", "up"))),
         ([1e-3, 1e-3], "--units", Layout(units="m")),
         ([0.1, 0.1], "--units", Layout(units="cm")),
     ],
 )
-def test_wrong_units_and_axes_are_never_taken_silently(
-    corpus_folder, folder, scale, message, layout
-):
+def test_wrong_units_are_never_taken_silently(corpus_folder, folder, scale, message, layout):
     for path in folder.glob("*.csv"):
         table, header = np.loadtxt(path, delimiter=",", skiprows=1), path.read_text().split()[0]
         np.savetxt(path, table * [1, *scale * 4], delimiter=",", header=header, comments="")

@@ -6,6 +6,7 @@ import importlib
 import re
 import shlex
 import shutil
+from pathlib import Path
 
 import pytest
 import soundfile
@@ -49,17 +50,28 @@ def test_the_python_examples_run(desk, start, capsys):
     assert "jawOpen" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("module", ["engine.inverter", "engine.frames", "model.storage"])
-def test_the_docstrings_examples_run(module):
+@pytest.mark.parametrize(
+    "module",
+    """engine.inverter engine.frames model.storage corpus.load corpus.prepare training.train
+    evaluation.evaluate""".split(),
+)
+def test_the_docstrings_examples_run(desk, module):
     failed, tried = doctest.testmod(importlib.import_module(f"stream_inv.{module}"))
     assert tried and not failed
+
+
+def test_the_corpus_example_runs(desk):
+    exec(*blocks(ROOT / "docs/corpus.md", "python"), {})
+    assert Path("speaker.model").exists()
 
 
 def test_every_command_parses_and_those_on_files_run(desk):
     ran = 0
     for command in (command for page in PAGES for command in commands(page)):
         options = build_parser().parse_args(command)
-        if command[0] in ("invert", "train", "evaluate") and not getattr(options, "sensors", None):
+        if command[0] in ("invert", "check", "train", "evaluate") and not getattr(
+            options, "sensors", None
+        ):
             ran += run(*command).returncode == 0
     assert ran >= 5
 

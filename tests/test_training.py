@@ -5,14 +5,16 @@ import sys
 
 import numpy as np
 import pytest
+from scipy.signal import butter, lfilter
 
-from stream_inv import Inverter, load_model
+from stream_inv import Inverter, load_corpus, load_model
+from stream_inv.audio.files import read_audio
 from stream_inv.corpus.folder import read_corpus
 from stream_inv.evaluation import folds
-from stream_inv.evaluation.metrics import Outcome, score
+from stream_inv.evaluation.metrics import Outcome, intervals, score
 from stream_inv.training.recipe import RECIPES, Recipe
 
-from .conftest import DATA, ROOT, needs_data, refusal, run
+from .conftest import DATA, ROOT, needs_data, read_csv, refusal, run
 from .samples import mocha_files
 
 
@@ -27,9 +29,22 @@ def test_measures_match_their_definitions():
     assert list(scores.values()) == pytest.approx([3.5**0.5, 3, 0.7**0.5, 0.7, r, r, 0.5, 0.75])
 
 
+def test_a_95_percent_interval_holds_the_true_error_about_as_often():
+    random, held = np.random.default_rng(0), 0
+    for _ in range(60):
+        outcomes = []
+        for sentence in range(30):
+            truth, bias = random.normal(0, 3, (5, 1)), random.normal()
+            one = Outcome("", truth, truth + bias, np.ones((5, 1)), np.zeros(1), "", f"s{sentence}")
+            outcomes += [one] * 4  # repeats are no new evidence
+        low, high = intervals(outcomes)["rmse"]
+        held += low < 1 < high
+    assert 50 <= held < 60
+
+
 def test_folds_keep_repeats_together_and_test_everything_once(corpus_folder):
     tested = []
-    for training, test in folds.split(read_corpus(corpus_folder), 3, r"^s(\d+)", False):
+    for training, test in folds.by_sentence(load_corpus(corpus_folder, group=r"^s(\d+)"), 3):
         seen, unseen = (
             {utterance.name[:2] for utterance in part.utterances} for part in (training, test)
         )
@@ -44,7 +59,7 @@ def test_a_folds_model_knows_nothing_of_its_test_sensors(corpus_folder, speech, 
     for shift in (0, 30):
         corpus = read_corpus(corpus_folder)
         corpus.utterances[0].position[:] += shift
-        model, *_ = next(folds.cross_validate(corpus, Recipe(recipe, remove_drift=True), 4, None))
+        model, *_ = next(folds.cross_validate(corpus, Recipe(recipe, remove_drift=True), 4))
         results.append(Inverter(model=model).invert(speech).position)
     assert np.array_equal(*results)
 
@@ -66,9 +81,27 @@ def test_a_corpus_past_the_limits_is_sampled_with_frames_and_positions_in_step(
         monkeypatch.setattr(f"stream_inv.training.on_encoder.{limit}", frames)
     errors = [
         score(folds.run(Inverter(model=model), corpus))["normalised_rmse"].mean()
-        for model in (whole, folds.train(corpus, Recipe()))
+        for model in (whole, Recipe().fit(corpus))
     ]
     assert errors[1] < 1.3 * errors[0] < 0.7
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_std_widens_on_another_microphone_and_not_in_silence(models, corpus_folder, recipe):
+    inverter, speech = Inverter(model=models[recipe]), read_audio(corpus_folder / "s1_take0.wav")
+    muffled = 3 * lfilter(*butter(2, [300, 2_000], "band", fs=16_000), speech)
+    own, other = (inverter.invert(audio) for audio in (speech, muffled))
+    assert other.std[100:].mean() > 1.3 * own.std[100:].mean()
+    assert np.median(own.outputs["novelty"]) < 0.05
+    assert inverter.invert(np.zeros(48_000)).outputs["novelty"].max() < 0.05
+
+
+def test_a_model_may_have_channels_of_its_own(corpus_folder, short_clip, tmp_path):
+    model, table = tmp_path / "own.model", tmp_path / "own.csv"
+    options = ["--sensors", "tongue_root=tongue_dorsum", "--recipe", "glds-map"]
+    run("train", corpus_folder, "-o", model, *options)
+    run("invert", short_clip, "-o", table, "--model", model, "--shapes")
+    assert np.ptp(read_csv(table)["tongue_root_y"]) > 1
 
 
 def test_evaluate_prints_a_table_and_draws_its_plots(corpus_folder, tmp_path):
@@ -93,6 +126,8 @@ def test_the_built_in_model_is_scored_by_correlation_alone(corpus_folder):
         (["--recipe", "glds-ml"], "--folds"),
         (["--folds", 2, "--group", "("], "regular expression"),
         (["--folds", 2, "--group", "x"], "does not match"),
+        (["--by-speaker"], "found one speaker"),
+        (["--leave-out", "nobody"], "no sensor or recording nobody"),
         (["--folds", 2, "--alpha", 1], "glds-map"),
         (["--folds", 2, "--exclude-silence"], "no .lab"),
     ],
@@ -109,7 +144,8 @@ def test_the_papers_figures_are_printed_beside_ours_for_mocha(tmp_path):
     for number in range(15):
         for name, content in list(mocha_files().items())[:5]:
             (tmp_path / name.replace("001", f"{number:03}")).write_bytes(content)
-    command = [sys.executable, "-m", "tools.paper_experiments", tmp_path]
+    command = [sys.executable, "-m", "tools.paper_experiments", tmp_path, "--group", r"\d+$"]
+    command.append("--no-check")  # the audio is noise
     rows = subprocess.check_output(command, cwd=ROOT, encoding="utf-8").splitlines()
     assert (
         sum(row.startswith(("| M", "| weighted", "| average", "| poly")) for row in rows)
@@ -133,9 +169,9 @@ def cross_validated(speaker, *options):
     ("speaker", "prototypes"), [("f1", [2.78, 2.26, 2.12]), ("m1", [4.05, 3.30, 2.86])]
 )
 def test_the_papers_recipes_on_real_sensors(speaker, prototypes):
-    errors = [
-        cross_validated(speaker, "--recipe", name, "--lag", "full")["rmse"] for name in RECIPES[1:]
-    ]
+    scores = [cross_validated(speaker, "--recipe", name, "--lag", "full") for name in RECIPES[1:]]
+    errors = [each["rmse"] for each in scores]
+    assert all(0.86 <= each["within_90"] <= 0.94 for each in scores)
     assert errors[1] < 0.85 * errors[0]
     assert (np.array(errors) < 1.03 * np.array(prototypes)).all()
 

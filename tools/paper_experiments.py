@@ -8,7 +8,7 @@ from pathlib import Path
 
 from stream_inv import InputError, Inverter
 from stream_inv.cli.console import fail, say
-from stream_inv.cli.options.corpus import add_corpus, corpus_from
+from stream_inv.cli.options.corpus import add_corpus, prepared
 from stream_inv.evaluation.folds import cross_validate, run
 from stream_inv.evaluation.metrics import score
 from stream_inv.training.recipe import Recipe
@@ -34,7 +34,7 @@ def first_paper(corpus, options):
         recipe = Recipe(
             "glds-map" if alpha else "glds-ml", alpha, remove_drift=options.remove_drift
         )
-        for model, training, test in cross_validate(corpus, recipe, 10, options.group):
+        for model, training, test in cross_validate(corpus, recipe, 10):
             for how, lag in (("filtered", 0), ("smoothed", "full")):
                 name = f"MAP α {alpha}, {how}" if alpha else f"ML, {how}"
                 outcomes[name] += run(Inverter(model=model, lag_ms=lag), test, training)
@@ -51,7 +51,7 @@ def second_paper(corpus, options, suffix=""):
     if not suffix:
         plain = [(regression, False, False) for regression in ("average", "weighted", "polynomial")]
         variants = [*plain, ("weighted", False, True), ("weighted", True, False), *variants]
-    for model, training, test in cross_validate(corpus, recipe, 15, options.group):
+    for model, training, test in cross_validate(corpus, recipe, 15):
         for regression, learned, smooth in variants:
             name = f"{regression}, {'learned k' if learned else 'k 20'}{', MLPG' * smooth}{suffix}"
             inverter = Inverter(
@@ -86,16 +86,18 @@ def main():
     sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows has no α otherwise
     parser = argparse.ArgumentParser(description=__doc__)
     add_corpus(parser)
+    for flag in ("--remove-drift", "--no-check"):
+        parser.add_argument(flag, action="store_true")
     parser.add_argument("--paper", choices=("first", "second"), help="default: both")
     options = parser.parse_args()
-    corpus = corpus_from(options)
+    corpus = prepared(options)
     mocha = Path(corpus.utterances[0].name).name.startswith(("fsew0", "msak0", "maps0"))
     if options.paper != "second":
         show("The first paper, 10 folds", first_paper(corpus, options), mocha and FIRST_PAPER)
     if options.paper != "first":
         outcomes, options.exclude_silence = second_paper(corpus, options), True
         try:
-            outcomes |= second_paper(corpus_from(options), options, ", no silence")
+            outcomes |= second_paper(prepared(options), options, ", no silence")
         except InputError as error:
             say(f"not run without silence: {error}")
         show("The second paper, 15 folds", outcomes, mocha and SECOND_PAPER)

@@ -12,9 +12,12 @@ from stream_inv.anatomy.tract import (
     to_nominal,
 )
 
+MOST_CHANNELS = 32  # in a model, which may have channels of its own beside or in place of CHANNELS
+
 __all__ = [
     "ARTICULATORS",
     "CHANNELS",
+    "MOST_CHANNELS",
     "PALATE_X",
     "PALATE_Y",
     "PHONES",

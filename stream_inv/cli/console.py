@@ -24,7 +24,7 @@ def fail(message: str) -> int:
 def say(text: str) -> None:
     """One line on standard error, if that is still there."""
     with suppress(OSError):
-        unbuffered(sys.stderr).write(_encode(f"{_printable(text)}\n"))
+        unbuffered(sys.stderr).write(_encode(f"{printable(text)}\n"))
 
 
 def handle_signals(handler: Callable[[int, Any], None]) -> dict[int, Any]:
@@ -54,7 +54,7 @@ class Console:
 
     def say(self, text: str) -> None:
         self._draw("")
-        self._writer.send(_encode(f"{_printable(text)}\n"))
+        self._writer.send(_encode(f"{printable(text)}\n"))
 
     def status(self, text: str) -> None:
         """Redrawn in place on a terminal. Elsewhere only its last state is written."""
@@ -75,7 +75,7 @@ class Console:
             self._shown = len(text)
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Control characters in file names are shown, not obeyed."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 

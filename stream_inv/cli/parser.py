@@ -15,6 +15,7 @@ COMMANDS = {
     "view": "watch a stream in the browser",
     "invert": "invert audio files",
     "calibrate": "suit the vowels' shapes to a voice",
+    "check": "look for wrong axes, offsets, rates and dead sensors in a corpus",
     "train": "train a model on your own recordings",
     "evaluate": "score a model, or cross-validate a recipe",
     "download": "fetch a public corpus",

@@ -1,12 +1,16 @@
-"""One recording with its sensor track."""
+"""One recording with its sensor track, and a corpus of them."""
 
-from dataclasses import dataclass, field
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 import numpy as np
 
 from stream_inv.arrays import Array, known_rows
 from stream_inv.corpus.formats.table import Intervals
+from stream_inv.corpus.layout import Layout
 from stream_inv.frontend.resampler import RATE
 
 _LONGEST_BRIDGE = 0.05  # seconds: a shorter dropout is interpolated, a longer one left out
@@ -20,6 +24,10 @@ class Utterance:
     position: Array  # (sensor samples, channels) mm, NaN in dropouts
     speech: Intervals | None = None  # when given, frames outside these are left out
     step: float = 1.0
+    speaker: str = ""
+    phones: Intervals | None = None
+    # What is said when; repeats share a label. When given, frames outside these are left out too.
+    sentences: Intervals | None = None
     _frames: dict[int, Array] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -27,16 +35,34 @@ class Utterance:
         """At full scale 1. They are made afresh, so that a corpus of hours stays small."""
         return np.multiply(self.audio, self.step, dtype=np.float32)
 
+    @property
+    def seconds(self) -> float:
+        return len(self.audio) / RATE
+
+    @property
+    def said(self) -> Intervals:
+        """The `sentences`; until they are known, the whole recording under its own name."""
+        return [(0, math.inf, self.name)] if self.sentences is None else self.sentences
+
+    def spans(self, hop: int) -> Iterator[tuple[slice, str]]:
+        """The frames of each thing that is `said`, and its label."""
+        instants = self._instants(hop)
+        for start, end, label in self.said:
+            yield slice(*np.searchsorted(instants, [start, end])), label
+
     def frames(self, hop: int) -> Array:
         """The position at each audio frame's instant, without aliasing; NaN where unknown."""
         if hop not in self._frames:  # every fold asks again
             self._frames[hop] = self._resample(hop)
         return self._frames[hop]
 
+    def _instants(self, hop: int) -> Array:
+        return np.arange(1 + len(self.audio) // hop) * hop / RATE
+
     def _resample(self, hop: int) -> Array:
         from scipy.signal import sosfiltfilt
 
-        instants = np.arange(1 + len(self.audio) // hop) * hop / RATE
+        instants = self._instants(hop)
         frames = np.full((len(instants), self.position.shape[1]), np.nan, np.float32)
         known = known_rows(self.position)
         time, position = self.time[known], self.position[known]
@@ -46,17 +72,17 @@ class Utterance:
         after = np.searchsorted(time, instants).clip(1, len(time) - 1)
         usable = (instants >= time[0] - step / 2) & (instants <= time[-1] + step / 2)
         usable &= time[after] - time[after - 1] <= _LONGEST_BRIDGE + step
-        if self.speech is not None:
-            spoken = np.zeros(len(instants), bool)
-            for start, end, _ in self.speech:
-                spoken[slice(*np.searchsorted(instants, [start, end]))] = True
-            usable &= spoken
+        for intervals in (self.said,) if self.speech is None else (self.said, self.speech):
+            inside = np.zeros(len(instants), bool)
+            for start, end, _ in intervals:
+                inside[slice(*np.searchsorted(instants, [start, end]))] = True
+            usable &= inside
         if step < 0.98 * hop / RATE and usable.any():
             grid = np.arange(max(time[0], -1), min(time[-1], instants[-1] + 1) + step / 2, step)
-            even, time = _interpolate(grid, time, position), grid
+            even, time = interpolate(grid, time, position), grid
             low_pass = _low_pass(round(0.8 * step * RATE / hop, 4))
             position = sosfiltfilt(low_pass, even, axis=0, padlen=min(len(even) - 1, 50))
-        frames[usable] = _interpolate(instants[usable], time, position)
+        frames[usable] = interpolate(instants[usable], time, position)
         return frames
 
 
@@ -66,7 +92,7 @@ def in_16_bits(samples: Array) -> tuple[Array, float]:
     return np.rint(samples / step).astype(np.int16), float(step)
 
 
-def _interpolate(instants: Array, time: Array, values: Array) -> Array:
+def interpolate(instants: Array, time: Array, values: Array) -> Array:
     return np.column_stack([np.interp(instants, time, column) for column in values.T])
 
 
@@ -77,7 +103,44 @@ def _low_pass(cutoff: float) -> Array:
     return butter(6, cutoff, output="sos")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Corpus:
     channels: tuple[str, ...]
     utterances: list[Utterance]  # in the order of their names, taken as the order of recording
+    layout: Layout = field(default_factory=Layout)  # how the files were read
+    stuck: dict[str, list[str]] = field(default_factory=dict)  # where channels never moved
+
+    def __repr__(self) -> str:
+        minutes = sum(each.seconds for each in self.utterances) / 60
+        return (
+            f"<{len(self.channels)} channels, from {len(self.utterances)} recordings "
+            f"({minutes:.1f} min)>"
+        )
+
+    def subset(self, indices: Iterable[int]) -> "Corpus":
+        return replace(self, utterances=[self.utterances[index] for index in indices])
+
+    def speakers(self) -> dict[str, "Corpus"]:
+        members: dict[str, list[int]] = {}
+        for index, utterance in enumerate(self.utterances):
+            members.setdefault(utterance.speaker, []).append(index)
+        return {name: self.subset(own) for name, own in members.items()}
+
+    def sentences(self) -> Counter[str]:
+        """How often each is said, in the order of their first times."""
+        return Counter(label for each in self.utterances for _, _, label in each.said)
+
+    def mean(self) -> Array:
+        """(channels,) over the frames that count."""
+        frames = np.concatenate([each.frames(RATE // 100) for each in self.utterances])
+        return np.nanmean(frames, 0, float)
+
+    def middle(self) -> dict[str, float]:
+        """Where each channel usually is, whatever strays."""
+        middles = [np.nanmedian(each.position, axis=0) for each in self.utterances]
+        return dict(zip(self.channels, np.median(middles, axis=0).tolist(), strict=True))
+
+    def moved(self, shifts: Iterable[Array]) -> "Corpus":
+        """With a (channels,) shift added to each recording."""
+        pairs = zip(self.utterances, shifts, strict=True)
+        return replace(self, utterances=[replace(u, position=u.position + s) for u, s in pairs])

@@ -21,6 +21,7 @@ from stream_inv.estimators.smoother import Smoother, SmootherState
 from stream_inv.frontend.features import Features, FeatureState
 from stream_inv.frontend.framer import Framer, Framing
 from stream_inv.frontend.mfcc import Mfcc
+from stream_inv.frontend.voice import Voice, VoiceState
 from stream_inv.model.parameters import Model
 
 DEFAULT_LAG_MS = 10
@@ -44,9 +45,12 @@ class Pipeline(Struct):
     lag: int  # the further frames that the smoothers wait for
     rest: Doubles
     error: Doubles  # the std; empty if the smoother gives its own
-    speech: int  # where these three outputs begin, or -1
+    speech: int  # where these four outputs begin, or -1
     moving: int
     log_spread: int
+    novelty: int
+    voice: Voice | None
+    deviation: Doubles
     contact: bool  # whether the lips and the palate stop what touches them
 
     def __init__(self, model: Model, method: str, lag: float, exact_search: bool) -> None:
@@ -71,8 +75,9 @@ class Pipeline(Struct):
             for each in gains
         )
         self.rest, self.error = model.rest, readout.errors.get(method, np.zeros(0))
-        known = map(model.output_start, ("speech", "moving", "log_spread"))
-        self.speech, self.moving, self.log_spread = known
+        known = map(model.output_start, ("speech", "moving", "log_spread", "novelty"))
+        self.speech, self.moving, self.log_spread, self.novelty = known
+        self.voice, self.deviation = model.voice, model.deviation
         self.contact = model.nominal
 
     # Room for one block of frames on its way through.
@@ -105,6 +110,7 @@ class Stream(Struct):
     framer: Framer
     cepstra: Floats  # the newest
     features: FeatureState
+    voice: VoiceState | None
     to_skip: int  # rows of features that describe instants before the stream began
     smoothers: tuple[SmootherState, ...]
     outputs: FloatRows  # a ring like the smoothers', of outputs that wait for their positions
@@ -112,6 +118,7 @@ class Stream(Struct):
 
     def __init__(self, pipeline: Pipeline, framing: Framing) -> None:
         self.framer, self.features = Framer(framing), FeatureState(pipeline.features)
+        self.voice = VoiceState(pipeline.voice) if pipeline.voice else None
         self.cepstra = np.zeros(pipeline.mfcc.coefficients, np.float32)
         self.smoothers = tuple(SmootherState(each, BLOCK) for each in pipeline.smoothers)
         outputs = pipeline.head.outputs - pipeline.observed

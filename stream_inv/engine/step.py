@@ -25,6 +25,7 @@ from stream_inv.estimators.smoother import observe, smooth
 from stream_inv.frontend.features import extract
 from stream_inv.frontend.framer import fill
 from stream_inv.frontend.mfcc import next_cepstra
+from stream_inv.frontend.voice import follow_voice
 
 
 @entry
@@ -43,7 +44,7 @@ def step(
         features = extract(pipeline.features, pipeline.cepstra[:count])
         rows = apply(pipeline.head, features, False)
         for row in range(count):
-            _observe(pipeline, pipeline.owners[row], rows[row : row + 1])
+            _observe(pipeline, pipeline.owners[row], rows[row : row + 1], pipeline.cepstra[row])
         for row in range(count):
             _give(pipeline, pipeline.owners[row], pipeline.lag, position, std, outputs)
     for stream in batch.streams:
@@ -77,13 +78,18 @@ def _cut_block(
 
 
 @compiled
-def _observe(pipeline: Pipeline, stream: Stream, row: FloatRows) -> None:
+def _observe(pipeline: Pipeline, stream: Stream, row: FloatRows, cepstra: Floats) -> None:
     """Gives one row of the head to the estimators, and keeps its outputs."""
     if stream.to_skip:
         stream.to_skip -= 1
         return
     waiting = stream.outputs[stream.smoothers[0].seen % len(stream.outputs)]
     copy(row[0][pipeline.observed : pipeline.head.outputs], waiting)
+    voice, heard = pipeline.voice, stream.voice
+    if voice and heard:
+        if waiting[pipeline.speech] > 0:
+            follow_voice(voice, heard, cepstra)
+        waiting[pipeline.novelty] = heard.novelty
     for which in range(len(pipeline.smoothers)):
         smoother, distances, found = pipeline.smoothers[which], pipeline.distances, pipeline.found
         observation = pipeline.observation[: len(smoother.innovation)]
@@ -130,5 +136,8 @@ def _complete(pipeline: Pipeline, position: Doubles, std: Doubles, outputs: Floa
         position[channel] = rest[channel] + freedom * (mean - rest[channel])
         if pipeline.log_spread >= 0:
             std[channel] *= math.exp(outputs[pipeline.log_spread + channel])
+    for channel in range(len(rest) if pipeline.voice else 0):
+        added = outputs[pipeline.novelty] * pipeline.deviation[channel] ** 2
+        std[channel] = math.sqrt(std[channel] ** 2 + added)
     if pipeline.contact:
         stop_channels(position)

@@ -29,7 +29,7 @@ class LinearSystem:
         require(all(matrix.shape == (states, states) for matrix in squares), "state size")
         require(self.initial_mean.shape == (states,), "initial state")
         require(self.observation_noise.shape == (observed, observed), "observation size")
-        require(0 < states <= 64 and 0 < observed <= 256, "system size")
+        require(0 < states <= 96 and 0 < observed <= 256, "system size")
 
 
 def fit_linear_system(position: Array, observed: Array, alpha: float | None = None) -> LinearSystem:

@@ -82,9 +82,8 @@ def _plot_trajectories(
 ) -> None:
     """The recording of median accuracy, up to its first ten seconds."""
     scored = [outcome for outcome in outcomes if np.isfinite(outcome.truth[:, 0]).sum() > 1]
-    name, *tracks, _ = sorted(scored, key=lambda o: score([o])["correlation"].mean())[
-        len(scored) // 2
-    ]
+    median = sorted(scored, key=lambda o: score([o])["correlation"].mean())[len(scored) // 2]
+    name, tracks = median.name, (median.truth, median.estimate, median.std)
     truth, estimate, std = (track[: round(10_000 / model.hop_ms)] for track in tracks)
     if model.nominal:  # compare the shapes alone
         truth, estimate = (

@@ -1,11 +1,12 @@
 """A model's fitted parameters: immutable, and shared by every stream."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from stream_inv.anatomy import CHANNELS, PHONES
+from stream_inv.anatomy import CHANNELS, MOST_CHANNELS, PHONES
 from stream_inv.arrays import Affine, Array, require
 from stream_inv.arrays.dense import Dense
 from stream_inv.estimators.linear_system import LinearSystem
@@ -16,8 +17,10 @@ from stream_inv.frontend.encoder import Encoder
 from stream_inv.frontend.features import Features
 from stream_inv.frontend.mfcc import Mfcc
 from stream_inv.frontend.resampler import RATE
+from stream_inv.frontend.voice import Voice
 
 METHODS = ("kalman", "knn", "fusion")
+_CHANNEL = re.compile(r"[a-z][a-z0-9_]{0,39}_[xyz]")  # a sensor and its axis
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,12 +56,13 @@ class Model:
     """Everything that turns audio into positions.
 
     `outputs` names, in order, what the heads give beside the observation, with the size of each.
-    All appear in `Frames.outputs`, and the engine itself knows four:
+    All appear in `Frames.outputs`, and the engine itself knows five:
 
     speech (1): a logit. Every model has it.
     phones (40): logits of `anatomy.PHONES`.
     moving (1): 0 holds the mouth at rest, 1 frees it.
     log_spread (channels): the logarithm of a factor on the std.
+    novelty (1): 0 for speech that sounds like `voice`, up to 2; the std widens with it.
     """
 
     recipe: str
@@ -73,15 +77,20 @@ class Model:
     deltas: bool = False
     encoder: Encoder | None = None
     adapter: Adapter | None = None
+    voice: Voice | None = None
 
     def __post_init__(self) -> None:
         size = len(self.channels)
-        require(0 < len(set(self.channels) & set(CHANNELS)) == size, "channels")
+        require(0 < len(set(self.channels)) == size <= MOST_CHANNELS, "channels")
+        require(all(map(_CHANNEL.fullmatch, self.channels)), "channels")
         require(not self.nominal or self.channels == CHANNELS, "channels")
         require(self.rest.shape == self.deviation.shape == (size,), "rest position")
         require(self.deviation.min() > 0, "deviation")
         require(not self.encoder or self.mfcc.coefficients == self.mfcc.mels, "mel bands")
         known = {"speech": 1, "phones": len(PHONES), "moving": 1, "log_spread": size}
+        if self.voice:
+            require(self.outputs.get("novelty") == 1, "outputs")
+            require(len(self.voice.centre) <= self.mfcc.coefficients, "voice")
         require("speech" in self.outputs, "outputs")
         for name, width in self.outputs.items():
             require(name.isidentifier() and 0 < width == known.get(name, width), "outputs")

@@ -19,6 +19,7 @@ from stream_inv.frontend.adapter import Adapter, Trends
 from stream_inv.frontend.encoder import Encoder
 from stream_inv.frontend.lstm import Lstm
 from stream_inv.frontend.mfcc import Mfcc
+from stream_inv.frontend.voice import Voice
 from stream_inv.model.parameters import Model, Readout
 
 
@@ -27,6 +28,7 @@ class Kind(NamedTuple):
 
     read: Callable[[Any], Any]
     write: Callable[[Any], Any]
+    omissible: bool = False  # its key is absent from a record when the value is None
 
 
 def _plain(kind: type) -> Kind:
@@ -53,6 +55,10 @@ def _optional(kind: Kind) -> Kind:
     )
 
 
+def _omissible(kind: Kind) -> Kind:
+    return _optional(kind)._replace(omissible=True)
+
+
 def _list(kind: Kind) -> Kind:
     return Kind(
         lambda items: tuple(map(kind.read, _plain(list).read(items))),
@@ -69,9 +75,14 @@ def _map(kind: Kind) -> Kind:
 
 def _record(record: Any, **keys: Kind) -> Kind:
     pairs = list(zip(dataclasses.fields(record), keys.items(), strict=True))
+    absent = {key: None for key, kind in keys.items() if kind.omissible}
     return Kind(
-        lambda value: record(*(kind.read(value[key]) for key, kind in keys.items())),
-        lambda value: {key: kind.write(getattr(value, field.name)) for field, (key, kind) in pairs},
+        lambda value: record(*(kind.read((absent | value)[key]) for key, kind in keys.items())),
+        lambda value: {
+            key: kind.write(item)
+            for field, (key, kind) in pairs
+            if (item := getattr(value, field.name)) is not None or key not in absent
+        },
     )
 
 
@@ -90,6 +101,7 @@ _ENCODER = _record(
 )
 _TRENDS = _record(Trends, centre=_VECTOR, rates=_VECTOR, smoothed=_WHOLE)
 _ADAPTER = _record(Adapter, trends=_TRENDS, networks=_list(_NETWORK))
+_VOICE = _record(Voice, centre=_VECTOR, whitening=_MATRIX)
 _SYSTEM = _record(
     LinearSystem,
     initial_mean=_VECTOR,
@@ -133,4 +145,5 @@ MODEL = _record(
     deltas=_FLAG,
     encoder=_optional(_ENCODER),
     adapter=_optional(_ADAPTER),
+    voice=_omissible(_VOICE),
 )

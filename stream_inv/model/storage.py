@@ -26,7 +26,12 @@ _ARRAY = 1  # the msgpack extension that holds an array's index
 
 
 def save_model(model: Model, path: str | PathLike[str]) -> None:
-    """Writes the newest format. The file appears only once it is whole."""
+    """Writes the newest format, for `load_model` and `--model`. It appears only once it is whole.
+
+    >>> save_model(load_model(), "copy.model")
+    >>> load_model("copy.model").rest.shape
+    (14,)
+    """
     with replacing(Path(path)) as file:
         file.write(pack(schema.MODEL.write(model)))
 

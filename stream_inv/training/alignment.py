@@ -1,5 +1,6 @@
 """A corpus as frames of features beside positions, in the inner folds that choose settings."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -23,33 +24,33 @@ class Aligned:
     fold: Array  # (frames,)
 
 
-def align(utterances: Sequence[Utterance], groups: Sequence[str], mfcc: Mfcc) -> Iterator[Aligned]:
+def align(utterances: Sequence[Utterance], mfcc: Mfcc) -> Iterator[Aligned]:
     """Each utterance, with cepstra as its features."""
-    positions = [utterance.frames(mfcc.hop) for utterance in utterances]
-    folds = _inner_folds([known_rows(position) for position in positions], groups)
-    for utterance, position, fold in zip(utterances, positions, folds, strict=True):
-        yield Aligned(mfcc(utterance.samples), position.astype(float), fold)
+    for utterance, fold in zip(utterances, inner_folds(utterances, mfcc.hop), strict=True):
+        yield Aligned(mfcc(utterance.samples), utterance.frames(mfcc.hop).astype(float), fold)
 
 
-def _inner_folds(usable: Sequence[Array], groups: Sequence[str]) -> list[Array]:
-    """Runs of neighbouring groups, or with too few groups, runs of frames.
-
-    So repeats of a sentence stay together even when only their names show it.
-    """
+def inner_folds(utterances: Sequence[Utterance], hop: int) -> list[Array]:
+    """Each frame's fold: runs of whole sentences, or if those are too few, of their frames."""
+    usable = [known_rows(utterance.frames(hop)) for utterance in utterances]
     total = sum(known.sum() for known in usable)
     if total < _FEWEST_FRAMES:
         raise InputError(f"only {total} frames have both audio and sensors; too few to train on")
-    sizes = dict.fromkeys(groups, 0)
-    for group, known in zip(groups, usable, strict=True):
-        sizes[group] += known.sum()
-    if max(sizes.values()) <= total / INNER_FOLDS * 0.9:
-        middles = np.cumsum(list(sizes.values())) - np.array(list(sizes.values())) / 2
-        place = dict(zip(sizes, middles, strict=True))
-        places = [np.full(len(known), place[g]) for g, known in zip(groups, usable, strict=True)]
-    else:
-        ends = np.cumsum([len(known) for known in usable])
-        places = np.split(np.cumsum(np.concatenate(usable)), ends[:-1])
-    return [(place * INNER_FOLDS // (total + 1)).astype(np.int8) for place in places]
+    sentences = defaultdict(list)
+    for index, utterance in enumerate(utterances):
+        for span, sentence in utterance.spans(hop):
+            sentences[sentence].append((index, span))
+    sizes = np.array([sum(usable[i][span].sum() for i, span in own) for own in sentences.values()])
+    whole = (np.cumsum(sizes) - sizes / 2) * INNER_FOLDS // (total + 1)
+    even = np.bincount(whole.astype(int), sizes, INNER_FOLDS).min() > 0.4 * total / INNER_FOLDS
+
+    folds, before = [np.zeros(len(known), np.int8) for known in usable], 0
+    for fold, own in zip(whole, sentences.values(), strict=True):
+        for index, span in own:
+            places = before + np.cumsum(usable[index][span])
+            folds[index][span] = fold if even else places * INNER_FOLDS // (total + 1)
+            before += usable[index][span].sum()
+    return folds
 
 
 def join(recordings: Sequence[Aligned]) -> Aligned:

@@ -24,6 +24,7 @@ from stream_inv.training.alignment import Aligned, align, at_lag, join, rest_and
 from stream_inv.training.ensemble import Ensemble, fit_ensemble
 from stream_inv.training.recipe import Recipe
 from stream_inv.training.tuning import Tuner
+from stream_inv.training.voice import with_voice
 
 _TREND_RATES, _TREND_COEFFICIENTS = (0.5, 0.2, 0.05, 0.01), 20
 _LAYER_WEIGHTS = (0.3, 0.5, 0.3)  # the encoder's many features would otherwise drown the cepstra
@@ -34,12 +35,12 @@ _NOMINAL_OUTPUTS = ("moving", "log_spread")  # these describe the nominal tract,
 _MOST_STORED, _MOST_TUNED, _MOST_LEARNED, _LONGEST_PIECE = 50_000, 200_000, 280_000, 12_000
 
 
-def train_on_encoder(corpus: Corpus, groups: Sequence[str], recipe: Recipe) -> Model:
+def train_on_encoder(corpus: Corpus, recipe: Recipe) -> Model:
     base = load_model()
     frames = sum(len(utterance.frames(base.mfcc.hop)) for utterance in corpus.utterances)
 
     def pieces() -> Iterator[Aligned]:
-        return _in_pieces(align(corpus.utterances, groups, base.mfcc))
+        return _in_pieces(align(corpus.utterances, base.mfcc))
 
     step = -(-frames // _MOST_TUNED)
     sample = [piece for index, piece in enumerate(pieces()) if index % step == 0]
@@ -62,7 +63,7 @@ def train_on_encoder(corpus: Corpus, groups: Sequence[str], recipe: Recipe) -> M
         for index in progress(kept, "estimators")
     ]
     readouts, methods = zip(*fitted, strict=True)
-    return replace(
+    model = replace(
         base,
         recipe=recipe.name,
         channels=corpus.channels,
@@ -73,7 +74,8 @@ def train_on_encoder(corpus: Corpus, groups: Sequence[str], recipe: Recipe) -> M
         method=methods[default],
         nominal=False,
         adapter=Adapter(trends, tuple(ensemble.networks)),
-    ).quantised()
+    )
+    return with_voice(model, sample).quantised()
 
 
 def smoother_lags(last: bool) -> list[int | None]:
@@ -163,5 +165,6 @@ def _readout(
     observation = Affine(select[:, encoded:][:, own], np.zeros(channels))
     named = (top.then(base.output_map(built_in, name)) for name in outputs)
     head = Dense.of(reduce(Affine.beside, named, observation))
-    errors = {name: tuner.std(path) for name, path in paths.items()}
+    factor = tuner.typicality(whole.features - to_scores(whole.position))
+    errors = {name: factor * tuner.std(path) for name, path in paths.items()}
     return Readout(built_in.lag, head, system, neighbours, errors), best

@@ -1,9 +1,8 @@
 """What to train."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from stream_inv.errors import InputError
 
@@ -11,7 +10,7 @@ if TYPE_CHECKING:
     from stream_inv.corpus.utterance import Corpus
     from stream_inv.model.parameters import Model
 
-# Each recipe's function of (corpus, groups, recipe), by name: listing them must load none.
+# Each recipe's function of (corpus, recipe), by name: listing them must load none.
 _TRAINERS = {
     "default": "on_encoder:train_on_encoder",
     "glds-ml": "papers:train_linear_system",
@@ -33,6 +32,8 @@ class Recipe:
     remove_drift: bool = False
 
     def __post_init__(self) -> None:
+        if self.name not in RECIPES:
+            raise InputError(f"the recipes are {', '.join(RECIPES)}, not {self.name!r}")
         for setting, recipes in {
             "alpha": ("glds-map",),
             "regression": ("local-regression",),
@@ -43,6 +44,10 @@ class Recipe:
                 option = setting.removesuffix("_ms")
                 raise InputError(f"--{option} belongs to --recipe {' or '.join(recipes)}")
 
-    def fit(self, corpus: "Corpus", groups: Sequence[str]) -> "Model":
-        """`groups` names, for each recording, what it shares with its repeats."""
-        return resolve_name(f"{__package__}.{_TRAINERS[self.name]}")(corpus, groups, self)
+    @classmethod
+    def of(cls, recipe: "str | Recipe", **settings: Any) -> "Recipe":
+        return cls(recipe, **settings) if isinstance(recipe, str) else replace(recipe, **settings)
+
+    def fit(self, corpus: "Corpus") -> "Model":
+        """On the corpus as it is: `train` checks it, finds its repeats and steadies it first."""
+        return resolve_name(f"{__package__}.{_TRAINERS[self.name]}")(corpus, self)

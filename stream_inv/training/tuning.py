@@ -23,12 +23,16 @@ class Tuner:
     """Holds out one inner fold. A fit also returns its estimates for those frames."""
 
     def __init__(
-        self, aligned: Aligned, lags: Sequence[int | None], most_held_out: int = 20_000
+        self,
+        aligned: Aligned,
+        lags: Sequence[int | None],
+        most_held_out: int = 20_000,
+        fold: int = INNER_FOLDS - 1,
     ) -> None:
         """Settings are chosen for smoothers with `lags` frames; None is the whole utterance."""
         self._aligned, self._lags = aligned, lags
         self._known = known_rows(aligned.position)
-        self._fitting = aligned.fold != INNER_FOLDS - 1
+        self._fitting = aligned.fold != fold
         held_out = np.flatnonzero(~self._fitting)
         runs = np.array_split(held_out, max(1, len(held_out) // _RUN))
         runs = [run[: len(runs[-1])] for run in runs if self._known[run].any()]
@@ -38,12 +42,11 @@ class Tuner:
         self._deviation = aligned.position[self._known].std(axis=0) + 1e-9
 
     def best_alpha(self, alphas: Sequence[float]) -> float:
-        hidden = np.where(self._fitting[:, None], self._aligned.position, np.nan)
-        observed = self._aligned.features[self._runs]
-        systems = {
-            alpha: fit_linear_system(hidden, self._aligned.features, alpha) for alpha in alphas
-        }
-        return min(alphas, key=lambda alpha: self.error(self._smooth(systems[alpha], observed)))
+        return min(alphas, key=lambda alpha: self.error(self._learned(alpha)))
+
+    def misses(self, alpha: float | None) -> Array:
+        """(n, channels) of the first paper's system, at all the lags."""
+        return (self._learned(alpha) - self._truth).reshape(-1, len(self._deviation))
 
     def direct_system(self, emission: Affine) -> tuple[LinearSystem, Array]:
         """For features that already estimate `emission(position)`: only R is tuned.
@@ -107,6 +110,17 @@ class Tuner:
 
     def std(self, estimates: Array) -> Array:
         return calibrated_std((estimates - self._truth).reshape(-1, len(self._deviation)))
+
+    def typicality(self, misses: Array) -> Array:
+        """How much wider the (frames, channels) misses are in all folds than in this one."""
+        return calibrated_std(misses[self._known]) / calibrated_std(
+            misses[self._runs][self._scored]
+        )
+
+    def _learned(self, alpha: float | None) -> Array:
+        hidden = np.where(self._fitting[:, None], self._aligned.position, np.nan)
+        system = fit_linear_system(hidden, self._aligned.features, alpha)
+        return self._smooth(system, self._aligned.features[self._runs])
 
     def _smooth(self, system: LinearSystem, observed: Array) -> Array:
         """(lags, scored frames, channels)."""

@@ -15,7 +15,9 @@ from stream_inv.web import encoding
 _MOST_UNREAD_BYTES = 4 << 20  # of ours, beyond what the system holds: two minutes of frames
 _LONGEST_TEXT = 1024
 _TEXT, _BINARY, _CONTINUATION = WSMsgType.TEXT, WSMsgType.BINARY, WSMsgType.CONTINUATION
-_HELLO = encoding.text("hello", version=wire.VERSION, shapes=NAMES, rest=REST.tolist(), phones=PHONES)
+_HELLO = encoding.text(
+    "hello", version=wire.VERSION, shapes=NAMES, rest=REST.tolist(), phones=PHONES
+)
 
 
 class Peer(WSListener):

@@ -17,7 +17,6 @@ from stream_inv import Inverter
 from stream_inv.corpus.folder import read_corpus
 from stream_inv.estimators.mlpg import WINDOWS
 from stream_inv.estimators.search import recall
-from stream_inv.evaluation.folds import train
 from stream_inv.training.recipe import Recipe
 
 from .timing import call_times, chunks_of, race, table
@@ -94,7 +93,7 @@ def peers(inputs):
             slow = np.median(call_times(usual[1], chunks[: len(chunks) // 15]))
             rows.append(["", usual[0], "", "", "", "", slow, slow / tight[0]])
 
-    linear = train(corpus, Recipe("glds-map", alpha=0.3, hop_ms=10))
+    linear = Recipe("glds-map", alpha=0.3, hop_ms=10).fit(corpus)
     compare(
         "Kalman, 14 states, 50 ms lag",
         Inverter(model=linear, lag_ms=50),
@@ -102,7 +101,7 @@ def peers(inputs):
         ("librosa + filterpy", filterpy_path(linear, librosa_mfcc(linear.mfcc))),
     )
 
-    local = train(corpus, Recipe("local-regression"))
+    local = Recipe("local-regression").fit(corpus)
     readout, stored = local.readouts[0], local.readouts[0].neighbours
     queries = readout.head.affine()(local.features(local.mfcc(audio)))[:, : readout.observed].copy()
     _, exact = stored.search(exact=True)(queries, 20)

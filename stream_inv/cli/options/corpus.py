@@ -1,42 +1,73 @@
 """A corpus, and the recipe that is trained on it."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from stream_inv.cli.console import say
 from stream_inv.cli.options.audio import add_channel
 from stream_inv.cli.options.values import number
-from stream_inv.corpus.folder import read_corpus
 from stream_inv.corpus.formats.table import MILLIMETRES
 from stream_inv.corpus.layout import Layout
+from stream_inv.corpus.load import load_corpus
+from stream_inv.corpus.prepare import prepare
 from stream_inv.corpus.utterance import Corpus
 from stream_inv.estimators.neighbours import MOST_NEIGHBOURS, REGRESSIONS
-from stream_inv.evaluation import folds
 from stream_inv.training.recipe import RECIPES, Recipe
 
 
-def add_corpus(parser: ArgumentParser) -> None:
-    parser.add_argument("corpus", type=Path, metavar="CORPUS", help="a folder of audio and tracks")
-    add_channel(parser)
-    add = parser.add_argument_group("corpus").add_argument
-    add("--sensors", metavar="NAME=N,...", help="which sensor is which, as in tongue_tip=7,jaw=4")
+def add_layout(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("sensors").add_argument
+    add("--sensors", metavar="NAME=N,...", help="which sensor is which, as in tongue_tip=7,jaw=T4")
     add("--axes", metavar="X,Y,Z", help="where the files' axes point, as in forward,left,up")
     add("--units", choices=MILLIMETRES)
+    add("--lateral", action="store_true", help="keep sideways movement too, as _z")
+    offset, rate = number(float, -3_600_000, 3_600_000), number(float, 20, 10_000)
+    add("--offset", type=offset, default=0, metavar="MS", help="added to the sensors' times")
+    add("--sensor-rate", type=rate, metavar="HZ", help="the true rate, if the files' is wrong")
+
+
+def layout_from(options: Namespace) -> Layout:
+    return Layout.parse(**_layout(options))
+
+
+def _layout(options: Namespace) -> dict[str, Any]:
+    names = ("sensors", "axes", "units", "lateral", "sensor_rate")
+    return {name: getattr(options, name) for name in names} | {"offset_ms": options.offset}
+
+
+def add_corpus(parser: ArgumentParser) -> None:
+    about = "a folder of audio and tracks, or one for each speaker"
+    parser.add_argument("corpus", type=Path, nargs="+", metavar="CORPUS", help=about)
+    add_channel(parser)
+    add_layout(parser)
+    add = parser.add_argument_group("corpus").add_argument
+    about = "sensors, channels or recordings"
+    add("--leave-out", action="append", default=[], metavar="NAME,...", help=about)
     add("--exclude-silence", action="store_true", help="by the .lab or TextGrid labels")
-    add("--remove-drift", action="store_true", help="take out slow drift across recordings")
+    add("--speaker", metavar="REGEX", help="paths that match alike are one speaker's")
     add("--group", metavar="REGEX", help="names that match alike are repeats of one sentence")
 
 
-def corpus_from(options: Namespace) -> Corpus:
-    notes: list[str] = []
-    corpus = read_corpus(
+def corpus_from(options: Namespace, report: Callable[[str], None]) -> Corpus:
+    return load_corpus(
         options.corpus,
-        Layout.parse(options.sensors, options.axes, options.units),
+        **_layout(options),
+        leave_out=",".join(options.leave_out),
+        speaker=options.speaker,
+        group=options.group,
         exclude_silence=options.exclude_silence,
-        audio_channel=options.channel,
-        report=notes.append,
+        channel=options.channel,
+        report=report,
     )
-    folds.assign_folds(corpus, getattr(options, "folds", None) or 1, options.group)  # refuse it now
+
+
+def prepared(options: Namespace, vet: Callable[[Corpus], object] = id) -> Corpus:
+    """How it was understood is said last, so that a refusal is one line."""
+    notes: list[str] = []
+    corpus = prepare(corpus_from(options, notes.append), not options.no_check, notes.append)
+    vet(corpus)
     for note in notes:
         say(note)
     return corpus
@@ -45,6 +76,8 @@ def corpus_from(options: Namespace) -> Corpus:
 def add_recipe(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("recipe").add_argument
     add("--recipe", type=str.lower, choices=RECIPES, help="default: the product's best")
+    add("--no-check", action="store_true", help="go on whatever stream-inv check would say")
+    add("--remove-drift", action="store_true", help="take out slow drift across recordings")
     add("--alpha", type=number(float, 0, 1000), help="glds-map (default: chosen on held-out data)")
     add("--regression", choices=REGRESSIONS, help="local-regression")
     neighbours = number(int, 1, MOST_NEIGHBOURS)

@@ -1,6 +1,7 @@
 """Tables of numbers as text, however a person or a spreadsheet saved them."""
 
 import csv
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from stream_inv.arrays import Array
 from stream_inv.errors import InputError
 
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-", "--"}
-_UNITS = {"s", "sec", "ms", "mm", "cm", "m", "deg", "rad"}
+_UNITS = {"s", "sec", "secs", "seconds", "ms", "mm", "cm", "m", "deg", "rad"}
 _TITLE_LINES = 100
 
 
@@ -24,7 +25,7 @@ class Sheet:
     """`header` is the first line's cells that `is_header` accepts, or empty if it accepts none."""
 
     def __init__(self, path: Path, is_header: Callable[[list[str]], bool]) -> None:
-        self._lines = path.read_text("utf-8-sig", "replace").splitlines()
+        self._lines = read_text(path).splitlines()
         self.header: list[str] = []
         for start, line in enumerate(self._lines[:_TITLE_LINES], 1):
             for delimiter in "\t;,| ":
@@ -33,14 +34,12 @@ class Sheet:
                     self.header = self._titles = cells
                     self._take_units()
                     return
-        if "\0" in "".join(self._lines[:2]):
-            raise InputError("it is not UTF-8 text; save it as CSV UTF-8")
 
     def numbers(self, columns: Sequence[int]) -> Array:
         """(rows, columns), with NaN for missing cells."""
         line_numbers, rows, width = [], [], len(self.header)
         for number, row in enumerate(self._split(self._lines[self._start :]), self._start + 1):
-            if row == self._titles or not "".join(row).strip() or row[0].startswith("#"):
+            if row == self._titles or not "".join(row).strip() or _is_comment(row[0]):
                 continue
             if "".join(row[width:]).strip():
                 raise InputError(f"line {number} has {len(row)} cells but the header has {width}")
@@ -55,7 +54,7 @@ class Sheet:
         """A row of units under the header becomes part of it, as in "time (ms)"."""
         row = next(self._split(self._lines[self._start : self._start + 1]), list[str]())
         units = [cell.strip(" ()[]").casefold() for cell in row]
-        if set(units) <= _UNITS | _MISSING:
+        if set(units) & _UNITS and not any(re.match(r"-?\d", unit) for unit in units):
             self._start += 1
             self.header = [
                 f"{title} ({unit})" if unit in _UNITS and not title.endswith(("]", ")")) else title
@@ -64,6 +63,10 @@ class Sheet:
 
     def _split(self, lines: Iterable[str]) -> Iterator[list[str]]:
         return csv.reader(lines, delimiter=self._delimiter, skipinitialspace=self._delimiter == " ")
+
+
+def _is_comment(cell: str) -> bool:
+    return cell.startswith("#") and cell.strip().casefold() not in _MISSING
 
 
 def _to_numbers(rows: list[list[str]], numbers: list[int]) -> Array:

@@ -11,20 +11,24 @@ from stream_inv.errors import InputError
 _SECONDS = {"s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0, "ms": 1e-3}
 _TIME = re.compile(rf"(?:time|t|timestamp)({'|'.join(_SECONDS)})?")
 _UNIT = re.compile(r"[\s_(\[]+(mm|cm|m)[)\]]?\s*$", re.IGNORECASE)
+_AXIS = re.compile(r"[\W\d_][xyz]$", re.IGNORECASE)  # which "index" and "velocity" lack
 
 
 def read_plain(path: Path) -> Table:
     sheet = Sheet(path, _is_header)
     if not sheet.header:
         raise InputError("no header has a 'time' column and a channel such as tongue_tip_x or TT_x")
-    wanted, scales = {}, []
-    for index, title in enumerate(sheet.header):
-        name, unit = _UNIT.sub("", title).strip(), _UNIT.search(title)
+    names = [_UNIT.sub("", title).strip() for title in sheet.header]
+    sensors = [parts[0] if (parts := split_axis(name)) else "" for name in names]
+    wanted, scales, others = {}, [], []
+    for index, (title, name, sensor) in enumerate(zip(sheet.header, names, sensors, strict=True)):
         if clock := _TIME.fullmatch(plain(title)):
             name, scale = "time", _SECONDS[clock[1] or "s"]
-        elif (parts := split_axis(name)) and (articulator(parts[0]) or parts[0][-1:].isdigit()):
+        elif sensor and (articulator(sensor) or sensors.count(sensor) > 1 or _AXIS.search(name)):
+            unit = _UNIT.search(title)
             scale = MILLIMETRES[unit[1].lower() if unit else "mm"]
         else:
+            others += [name] if name else []
             continue
         if name in wanted:
             raise InputError(f"the column {name} appears twice")
@@ -32,8 +36,9 @@ def read_plain(path: Path) -> Table:
         scales.append(scale)
 
     columns = dict(zip(wanted, (sheet.numbers(list(wanted.values())) * scales).T, strict=True))
-    flat = not any(plain(name).endswith("z") for name in columns)
-    return Table("plain CSV", columns.pop("time"), columns, ("forward", "up") if flat else None)
+    known = [name for name, index in wanted.items() if articulator(sensors[index])]
+    axes = None if any(plain(name)[-1] == "z" for name in known or columns) else ("forward", "up")
+    return Table("plain CSV", columns.pop("time"), columns, axes, other_columns=tuple(others))
 
 
 def _is_header(cells: list[str]) -> bool:

@@ -17,3 +17,4 @@ class Table:
     units: str = "mm"
     audio: tuple[Array, float] | None = None  # samples and their rate, if the file holds them
     phones: Intervals | None = None
+    other_columns: tuple[str, ...] = ()  # titles that name no coordinate, and were not read
