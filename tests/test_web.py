@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -124,6 +125,33 @@ def test_named_streams_cross_between_the_two_doors_and_private_ones_do_not(start
         watcher.until("reset")
         listed = [message["names"] for message in watcher.told if message["type"] == "streams"]
         assert {name for names in listed for name in names} == {"agent"}
+
+
+def test_live_offers_its_stream_its_sound_and_a_mute_and_inverts_a_pages_audio(start, pcm):
+    options = ["--input", "-", "--rate", 16_000, "--wait-for-subscriber", "--web", 0]
+    reading, writing = os.pipe()
+    os.write(writing, pcm[:2000].tobytes())  # it must wait, for nobody is there yet
+    live = start("live", "--bind", ANY_PORT, *options, stdin=reading)
+    live.stdin = open(writing, "wb")
+    os.close(reading)
+    with Socket(live.endpoints[1]) as sender:
+        assert_frames(sender.invert(pcm), pcm)
+    with Socket(live.endpoints[1], f"watch=main&{EVERYTHING},phone,sound") as watcher:
+        live.stdin.write(pcm[2000:].tobytes())
+        live.stdin.flush()
+        while sum(map(len, watcher.parts["sound"])) < len(pcm):
+            watcher.receive()
+        watcher.say("mute", muted=True)
+        while watcher.until("status")["state"] != "muted":
+            pass
+        live.stdin.write(pcm.tobytes())
+        live.stdin.close()
+        got, expected = watcher.run(), Inverter().push(pcm)
+        assert_allclose(got["sound"], np.concatenate([pcm / 32768, 0 * pcm]), atol=1e-7)
+        assert_allclose(got["position"][: len(expected)], expected.position, atol=1e-4)
+        assert (got["phone"][: len(expected), 0] == expected.phones.argmax(1)).all()
+        assert got["speech"].any() and not got["speech"][len(expected) :].any()
+    assert live.wait(30) == 0
 
 
 def test_a_reset_drops_the_audio_that_waits_and_the_next_run_is_whole(serve, pcm):

@@ -4,6 +4,7 @@ import json
 import struct
 from collections import defaultdict
 from contextlib import AbstractContextManager
+from time import monotonic
 
 import numpy as np
 from websockets.sync.client import connect
@@ -19,6 +20,7 @@ class Socket(AbstractContextManager):
         self.raw = connect(address, proxy=None, max_size=None, close_timeout=1, **options)
         self.raw = self.raw.__enter__()
         self.parts, self.told = defaultdict(list), []
+        self._deadline = monotonic() + 180  # for all that a test will wait for
         self.hello = self.until("hello")
 
     def __exit__(self, *_):
@@ -49,7 +51,8 @@ class Socket(AbstractContextManager):
         return message
 
     def receive(self):
-        if isinstance(data := self.raw.recv(30), str):
+        assert monotonic() < self._deadline, "it never came"
+        if isinstance(data := self.raw.recv(60), str):
             self.told.append(message := json.loads(data))
             if message["type"] == "start":
                 self.start = message

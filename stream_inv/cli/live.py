@@ -20,16 +20,20 @@ from stream_inv.cli.options.network import add_page, add_publishing
 from stream_inv.cli.options.shapes import add_shapes, blendshapes
 from stream_inv.cli.options.sinks import add_sinks, open_sinks
 from stream_inv.cli.options.values import number
+from stream_inv.cli.options.web import add_web, open_web
 from stream_inv.drivers.live import Display, Session, Status
 from stream_inv.engine.frames import Frames
 from stream_inv.errors import InputError
 from stream_inv.serving.publisher import Publisher
 from stream_inv.serving.sockets import Access
+from stream_inv.serving.wire import MAIN_STREAM
+from stream_inv.sinks.zeromq import describe
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     for add_group in (add_source, add_model, add_publishing, add_shapes, add_sinks, add_page):
         add_group(parser)
+    add_web(parser)
     add = parser.add_argument
     add("--wait-for-subscriber", action="store_true", help="start when someone listens")
     add("--view", action="store_true", help="open the browser view")
@@ -56,6 +60,8 @@ def run(options: Namespace) -> None:
         make_look_ahead = look_ahead_maker(make_inverter, shapes) if receivers else lambda: None
         access, console = Access(options.key, options.insecure), Console()
         publisher = stack.enter_context(Publisher(options.bind, access, console.stop))
+        if web := stack.enter_context(open_web(options)):
+            web.start(make_inverter, shapes)
         # A signal can still cut this short.
         source = microphone.wait() if microphone else stack.enter_context(closing(_input(options)))
         speaker = None
@@ -63,6 +69,9 @@ def run(options: Namespace) -> None:
             speaker = stack.enter_context(closing(Speaker(source.rate, console.say)))
         look_ahead = None if source.live else make_look_ahead()
         sinks += open_avatar(options, receivers, look_ahead, speaker, live=source.live)
+        if web:
+            meta = describe(make_inverter(source.rate)) | {"live": source.live}
+            sinks.append(web.feed(MAIN_STREAM, meta, lambda on: session.mute(on)))
         stack.enter_context(console)
         display, gate = _StatusLine(console), None if options.gate is None else Gate(options.gate)
         session = Session(
@@ -76,7 +85,8 @@ def run(options: Namespace) -> None:
             stamps=options.stamps,
         )
         heard, delay = f"{source.name} ({source.rate} Hz)", session.inverter.delay_ms
-        console.say(f"publishing {heard} on {publisher.endpoint}, delay {delay:g} ms")
+        said = f"publishing {heard} on {publisher.endpoint}, delay {delay:g} ms"
+        console.say(f"{said}; the web is at {web.url}" if web else said)
         if options.view:
             from stream_inv.view.server import ViewServer
 

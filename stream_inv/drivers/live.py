@@ -19,7 +19,7 @@ from stream_inv.engine.inverter import Inverter
 from stream_inv.serving import wire
 from stream_inv.serving.publisher import Publisher
 from stream_inv.sinks.fanout import Fanout
-from stream_inv.sinks.protocol import Sink, backlog, interrupt, methods
+from stream_inv.sinks.protocol import Sink, backlog, followed, interrupt, methods
 from stream_inv.sinks.zeromq import PublishedStream
 
 _STATUS_S = 0.1
@@ -81,7 +81,7 @@ class Session:
 
     def wait_for_subscriber(self, stop: Event, timeout: float = math.inf) -> None:
         deadline = time.perf_counter() + timeout
-        while not (self._published.followed or stop.is_set()) and time.perf_counter() < deadline:
+        while not (followed(self._sinks) or stop.is_set()) and time.perf_counter() < deadline:
             self._publisher.socket.poll(50)
             self._publisher.greet_subscribers()
         time.sleep(0.05)  # its other subscriptions may be on their way

@@ -31,6 +31,7 @@ class Sink(Protocol):
     `status(fields)`: what the wire's `status` says.
     `interrupt()`: drop whatever has not been shown yet. It may come after `close`.
     `backlog`: the seconds for which it will go on showing what it has, even after `close`.
+    `followed`: whether someone is there to receive it.
     """
 
     @property
@@ -55,3 +56,7 @@ def interrupt(sinks: Iterable[Sink]) -> None:
 
 def backlog(sinks: Iterable[Sink]) -> float:
     return max((getattr(sink, "backlog", 0) for sink in sinks), default=0)
+
+
+def followed(sinks: Iterable[Sink]) -> bool:
+    return any(getattr(sink, "followed", False) for sink in sinks)

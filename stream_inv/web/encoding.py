@@ -22,8 +22,7 @@ def _shapes(movement: Movement) -> Array:
 
 
 def _phone(movement: Movement) -> Array:
-    phones = getattr(movement, "phones", None)
-    return np.full(len(movement.speech), -1) if phones is None else phones
+    return np.full(len(movement.speech), -1) if movement.phones is None else movement.phones
 
 
 FIELDS: dict[str, Callable[[Movement], Array]] = {

@@ -152,6 +152,8 @@ class ThreadFeed:
     def needs_shapes(self) -> bool:
         return self._feed.needs_shapes
 
+    followed = needs_shapes
+
     def write(self, movement: Movement) -> None:
         if self.needs_shapes:
             seconds = len(movement.time_us) * self._feed.hop_us / 1e6
