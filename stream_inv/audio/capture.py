@@ -10,6 +10,7 @@ import signal
 import sys
 import threading
 import time
+from contextlib import suppress
 from itertools import count
 from typing import Any
 
@@ -19,6 +20,7 @@ BLOCKS_A_SECOND = 100
 _WASAPI = "Windows WASAPI"  # it has the least delay, and does not cut names short
 _WINDOWS = (_WASAPI, "Windows DirectSound", "MME", "Windows WDM-KS")
 _messages: queue.Queue[list[Any]] = queue.Queue(maxsize=2 * BLOCKS_A_SECOND)
+_pack, _writing = msgpack.Packer().pack, threading.Lock()
 
 
 def list_inputs(sounddevice: Any) -> list[dict[str, Any]]:
@@ -66,11 +68,10 @@ def _record(sounddevice: Any, name: str, channel: int) -> None:
     if device["system"] == _WASAPI:  # which gives all of them or none
         channels = device["channels"]
     numbers, finished = count(), threading.Event()
+    send = _write if _widen_pipe() else _queue  # a second thread's wake-ups are dear
 
     def copy(data: Any, _frames: int, _time: Any, status: Any) -> None:
-        block = ["audio", next(numbers), time.perf_counter(), status.input_overflow, bytes(data)]
-        if not _messages.full():
-            _messages.put_nowait(block)
+        send(["audio", next(numbers), time.perf_counter(), status.input_overflow, bytes(data)])
 
     os.read(0, 1)  # the parent closes this when it is ready for audio
     stream = sounddevice.RawInputStream(
@@ -83,10 +84,32 @@ def _record(sounddevice: Any, name: str, channel: int) -> None:
         callback=copy,
         finished_callback=finished.set,
     )
-    _messages.put(["open", device["name"], device["rate"], channels, stream.latency])
+    send(["open", device["name"], device["rate"], channels, stream.latency])
     stream.start()
     finished.wait()
     raise LookupError(f"{device['name']} stopped")
+
+
+def _widen_pipe() -> bool:
+    """Whether standard output now holds seconds of audio, so that a callback may write to it."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):
+            return bool(fcntl.fcntl(1, fcntl.F_SETPIPE_SZ, 1 << 20))
+    return False
+
+
+def _queue(message: list[Any]) -> None:
+    with suppress(queue.Full):
+        _messages.put_nowait(message)
+
+
+def _write(message: list[Any] | None) -> None:
+    with _writing:
+        data = _pack(message)
+        while data:
+            data = data[os.write(1, data) :]
 
 
 def _work(command: str, name: str = "", channel: str = "0") -> None:
@@ -111,14 +134,12 @@ def _work(command: str, name: str = "", channel: str = "0") -> None:
 def _main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides when to stop
     threading.Thread(target=_work, args=sys.argv[1:], daemon=True).start()
-    pack, output = msgpack.Packer().pack, sys.stdout.buffer
     try:
         while True:
             try:
-                output.write(pack(_messages.get(timeout=0.5)))
+                _write(_messages.get(timeout=0.5))
             except queue.Empty:
-                output.write(pack(None))  # fails if the parent has gone
-            output.flush()
+                _write(None)  # fails if the parent has gone
     finally:
         os._exit(0)  # PortAudio's own clean-up may hang
 

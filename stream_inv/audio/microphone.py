@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from stream_inv.arrays import Array
 from stream_inv.audio import capture
 from stream_inv.audio.device_clock import DeviceClock
-from stream_inv.audio.pcm import Intake, choose_channel
+from stream_inv.audio.pcm import Intake
 from stream_inv.audio.sound_process import SoundProcess
 from stream_inv.audio.sources import Block, Lost
 
 _STALE_S = 0.15  # older audio is dropped, so that a stall leaves no lag behind
 _TICKS_TO_RETRY = 10
+_FLOAT32 = np.dtype(np.float32)
 
 
 def list_microphones() -> list[dict[str, Any]]:
@@ -57,10 +59,10 @@ class Microphone:
                     if time.perf_counter() - due > _STALE_S:
                         yield None
                         continue
-                    block = np.frombuffer(data, np.float32).reshape(-1, self._channels)
-                    block = block[max(0, -position) :, : self._channel or 2]
-                    samples = intake.push(choose_channel(block, self._channel))
-                    yield Block(samples, self.rate, max(0, position), due, overflow)
+                    samples = intake.push(self._chosen(data))
+                    if position < 0:
+                        samples, position = samples[-position:], 0
+                    yield Block(samples, self.rate, position, due, overflow)
                 elif kind == "error" and not reported:
                     reported = True
                     yield Lost(content[0])
@@ -74,6 +76,12 @@ class Microphone:
                 yield None
             self._capture, clock = SoundProcess(capture, *self._arguments), None
             self._capture.input.close()
+
+    def _chosen(self, data: bytes) -> Array:
+        block = np.ndarray((len(data) // (4 * self._channels), self._channels), _FLOAT32, data)
+        if self._channel or self._channels == 1:
+            return block[:, (self._channel or 1) - 1]
+        return block if self._channels == 2 else block[:, :2]
 
     def close(self) -> None:
         self._capture.kill()

@@ -1,11 +1,12 @@
 """Any PCM array as clean mono floats."""
 
 import numpy as np
+from numpy import ndarray
 from numpy.typing import ArrayLike
 
 from stream_inv.arrays import Array
-from stream_inv.audio.downmix import Downmix
 from stream_inv.errors import InputError
+from stream_inv.frontend.downmix import Downmix
 from stream_inv.frontend.resampler import RATE
 
 MAX_CHANNELS = 64
@@ -21,17 +22,20 @@ class Intake:
     """Takes one stream's chunks. The samples that it returns do not depend on how they were cut."""
 
     def __init__(self, rate: int) -> None:
-        self._rate, self._downmix = rate, Downmix(rate)
+        self._rate = rate
+        self._downmix: Downmix | None = None
         self._faint: float = 0  # 32-bit samples that fit in 16 bits, until one does not
 
     def push(self, chunk: ArrayLike) -> Array:
         """A new float64 vector at full scale 1."""
-        samples = self.check(chunk)
-        return samples if samples.ndim == 1 else self._downmix.push(samples)
+        if self._downmix and type(chunk) is ndarray and chunk.ndim == 2:
+            if (mixed := self._downmix.push_plain(chunk)) is not None:
+                return mixed
+        return self.mix(self.check(chunk))
 
     def check(self, chunk: ArrayLike) -> Array:
         """The half of `push` that can refuse. It leaves the stream where it was."""
-        if type(chunk) is np.ndarray and chunk.ndim == 1:  # the usual cases, in few calls
+        if type(chunk) is ndarray and chunk.ndim == 1:  # the usual cases, in few calls
             if chunk.dtype is _FLOAT32:
                 samples = chunk.astype(np.float64)
                 return samples if samples.dot(samples) <= len(samples) else _mended(samples)
@@ -52,7 +56,11 @@ class Intake:
 
     def mix(self, samples: Array) -> Array:
         """The other half, for what `check` returned."""
-        return samples if samples.ndim == 1 else self._downmix.push(samples)
+        if samples.ndim == 1:
+            return samples
+        if not self._downmix or self._downmix.channels != samples.shape[1]:
+            self._downmix = Downmix(self._rate, samples.shape[1])
+        return self._downmix.push(samples)
 
     def _array(self, chunk: ArrayLike) -> Array:
         if isinstance(chunk, bytes | bytearray | memoryview) and memoryview(chunk).itemsize == 1:
@@ -64,7 +72,8 @@ class Intake:
         if raw.dtype.kind not in "fiu" or raw.ndim not in (1, 2) or raw.shape[1:] == (0,):
             raise InputError(f"{_SHAPE}, not {raw.dtype} shaped {raw.shape}")
         if raw.ndim == 2:
-            widest = max(_USUAL_CHANNELS, self._downmix.channels, min(len(raw), MAX_CHANNELS))
+            before = self._downmix.channels if self._downmix else 0
+            widest = max(_USUAL_CHANNELS, before, min(len(raw), MAX_CHANNELS))
             if raw.shape[1] > widest:
                 raise InputError(f"{_SHAPE}, not {raw.shape}: transpose it if channels come first")
         return raw

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -15,7 +16,8 @@ from stream_inv.audio.pcm_stream import PcmFormat
 DEMO_CLIP = Path(__file__).with_name("demo.flac")
 
 
-class Block(NamedTuple):
+@dataclass(slots=True)
+class Block:
     samples: Array  # mono
     rate: int
     position: int  # of the first sample in the stream; it jumps where audio was lost
@@ -54,16 +56,17 @@ class PacedFile:
             yield from _as_it_comes(self._audio)
             return
         blocks, position = iter(self._audio), 0
-        held, origin = next(blocks), time.perf_counter()
+        held, start, origin = next(blocks), 0, time.perf_counter()  # `held` begins at `start`
         for hundredths in range(-(first_block * 100 // self.rate), sys.maxsize):
             end = first_block + -(-hundredths * self.rate // 100)
-            while len(held) < end - position and (more := next(blocks, None)) is not None:
-                held = np.concatenate((held, more))
-            if not len(held):
+            while start + len(held) < end and (more := next(blocks, None)) is not None:
+                held, start = np.concatenate((held[position - start :], more)), position
+            if position == start + len(held):
                 return
-            samples, held = held[: end - position], held[end - position :]
+            samples = held[position - start : end - start]
             due = origin + (position + len(samples)) / self.rate
-            time.sleep(max(0, due - time.perf_counter()))
+            if (early := due - time.perf_counter()) > 0:
+                time.sleep(early)
             yield Block(samples, self.rate, position, due)
             position += len(samples)
 

@@ -149,12 +149,12 @@ class Session:
         self._publisher.send(wire.pack("reset", wire.MAIN_STREAM, {}))
 
     def _hear(self, block: Block) -> None:
-        samples, rate, position, due, broken = block
+        samples, rate, position, due = block.samples, block.rate, block.position, block.due
         if self._lost:
             self._display.notice(f"{self._source.name} is back")
             self._lost, self.inverter = False, self._make_inverter(rate)
             self.status.drops += 1
-        if position > self._position or broken:
+        if position > self._position or block.broken:
             self._send(self.inverter.skip(max(0, position - self._position)))
             self.status.drops += self._position > 0  # after a break it is counted already, or meant
             self._gap = True

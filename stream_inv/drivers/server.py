@@ -8,6 +8,7 @@ from threading import Event
 from typing import NamedTuple
 
 from stream_inv.arrays import Array
+from stream_inv.audio.pcm import to_mono
 from stream_inv.engine.inverter import Inverter, push_together
 from stream_inv.serving import wire
 from stream_inv.serving.door import Door
@@ -138,6 +139,9 @@ class Server:
         if not (chosen := self._choose()):
             return
         _, _, inverters, fanouts, chunks = zip(*chosen, strict=True)
+        for _, _, inverter, sinks, chunk in chosen:
+            for hear in sinks.listeners:
+                hear(to_mono(chunk), inverter.sample_rate, inverter.samples_passed)
         write_together(fanouts, push_together(inverters, chunks))
         reports = _REPLIES
         for stream, segment, inverter, sinks, _ in chosen:

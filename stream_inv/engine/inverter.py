@@ -69,6 +69,11 @@ class Inverter:
         whole = windows_whole(self._framing, self._received)
         return samples_for(self._framing, whole + 1) - self._received
 
+    @property
+    def samples_passed(self) -> int:
+        """How many of this stream's samples have been pushed or skipped."""
+        return self._start + self._received
+
     def push(self, chunk: ArrayLike) -> Frames:
         """Take float or integer PCM, (samples,) or (samples, channels), and return what's ready."""
         if (samples := plain_samples(chunk)) is None:
@@ -94,7 +99,7 @@ class Inverter:
             raise InputError(f"skip takes a whole number of samples from 0 up, not {samples!r}")
         if samples < self.sample_rate // 10:
             return self._advance(zeros(samples))
-        position = self._start + self._received + int(samples)
+        position = self.samples_passed + int(samples)
         frames = self.flush()
         self._begin(position)
         return frames
@@ -182,6 +187,8 @@ def _shared_pipeline(model: Model, method: str, lag: float, exact_search: bool) 
     stream = Stream(pipeline, Framing(RATE, model.mfcc.window, model.mfcc.hop))
     tones = np.sin(np.arange(4 * model.mfcc.hop) ** 1.5)
     plain_samples(zeros(0, np.int16))
+    intake = Intake(RATE)
+    intake.push(zeros((0, 2))), intake.push(zeros((0, 2), _FLOAT32))
     for samples, ending in ((tones, False), (tones[:0], True)):
         ready = plan(stream.schedule, 0, len(samples), 0, ending)
         frames = _run(model, Batch(pipeline, [stream]), samples, 0, ready)

@@ -17,7 +17,6 @@ class LookAhead:
         self._make_inverter, self._shapes = make_inverter, shapes.fresh()
         self._inverter: Inverter | None = None
         self._heard: list[tuple[Array, int, int]] = []
-        self._position = 0
 
     def hear(self, samples: Array, rate: int, position: int) -> None:
         """The work is left until the subscribers have their frames."""
@@ -28,11 +27,10 @@ class LookAhead:
         parts: list[Frames] = []
         for samples, rate, position in self._heard:
             if not self._inverter:
-                self._inverter, self._position = self._make_inverter(rate, lag_ms=LAG_MS), 0
-            if position > self._position:
-                parts.append(self._inverter.skip(position - self._position))
+                self._inverter = self._make_inverter(rate, lag_ms=LAG_MS)
+            if (lost := position - self._inverter.samples_passed) > 0:
+                parts.append(self._inverter.skip(lost))
             parts.append(self._inverter.push(samples))
-            self._position = position + len(samples)
         self._heard.clear()
         if ending and self._inverter:
             parts.append(self._inverter.flush())
