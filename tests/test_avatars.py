@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -14,12 +15,13 @@ import soundfile
 from pylivelinkface import FaceBlendShape, PyLiveLinkFace
 from pythonosc.osc_bundle import OscBundle
 
-from stream_inv import Blendshapes, Inverter, Subscriber
+from stream_inv import Blendshapes, Client, Inverter, Subscriber
 from stream_inv.animation.livelink import LiveLink
 from stream_inv.animation.playout import Playout
 from stream_inv.animation.vmc import NAME_SETS, Vmc
 from stream_inv.animation.vocabulary import ARKIT
 from stream_inv.sinks.avatar import Avatar
+from stream_inv.sinks.cast import Turns
 from stream_inv.sinks.fanout import Fanout
 from stream_inv.sinks.udp import UdpSender
 
@@ -178,6 +180,61 @@ def test_a_reset_on_a_pipe_stops_the_sentence_and_the_next_one_plays(
         assert count < 60 * 60 and 30 < len(seen.packets) - count < 110
         assert seen.vowels[count:].max() > 0.2
     assert b"drops 0" in live.stderr.read()
+
+
+def test_serve_gives_each_stream_its_face_and_sentences_follow_each_other(start, speech):
+    first, second = speech[:40_000], speech[40_000:64_000]
+    with face() as named, face() as anyones, face() as livelink:
+        options = ["--vmc", f"a:1={named.address}", "--vmc", anyones.address]
+        options += ["--livelink", livelink.address]
+        ingest, _ = start("serve", "--bind", ANY_PORT, "--ingest", ANY_PORT, *options).endpoints
+        with Client("a:1", 16_000, ingest) as a, Client("b", 48_000, ingest) as b:
+            b.push(second.repeat(3))
+            for sentence in (first, second):
+                a.push(sentence), a.end()
+        for seen in (named, anyones):
+            wait_until(lambda seen=seen: len(seen.packets) > 30 and seen.is_still(), 60)
+    assert np.ptp(named.arrivals) > 3.5 and (np.diff(named.timecodes) > 0).all()
+    assert likeness(named, np.vstack([offline_vowels(first), offline_vowels(second)])) > 0.9
+    assert likeness(anyones, offline_vowels(second.repeat(3), 48_000)) > 0.95
+    assert {PyLiveLinkFace.decode(packet)[1].name for _, packet in livelink.packets} == {"a:1", "b"}
+
+
+@pytest.mark.parametrize("ended", [False, True])
+def test_a_clients_reset_stops_the_face_and_tells_subscribers(start, speech, ended):
+    with face() as seen:
+        options = ["--bind", ANY_PORT, "--ingest", ANY_PORT, "--vmc", seen.address]
+        ingest, frames = start("serve", *options).endpoints
+        with Client("a", 16_000, ingest) as client, Subscriber(frames, "a") as subscriber:
+            client.push(np.tile(speech, 12))
+            wait_until(lambda: subscriber.receive(0.1) or subscriber.meta)
+            if ended:
+                client.end()
+            wait_until(seen.is_open, 60)
+            client.reset()
+            wait_until(lambda: not subscriber.latest(0.1) and subscriber.resets == 1, 60)
+            wait_until(seen.is_still, 30)
+            before = len(seen.packets)
+            client.push(speech[:24_000])
+        wait_until(lambda: len(seen.packets) > before + 30 and seen.is_still(), 30)
+    assert seen.vowels[before:].max() > 0.2 and len(seen.packets) - before < 110
+
+
+def test_streams_take_turns_at_a_shared_face(monkeypatch):
+    now, sent = [10.0], []
+    monkeypatch.setattr("stream_inv.sinks.cast.time", SimpleNamespace(perf_counter=lambda: now[0]))
+    turns = Turns(sent.append, 60)
+    for now[0], stream in [(10, "a"), (10.1, "b"), (10.11, "a"), (10.2, "b"), (10.3, "b")]:
+        turns.send(stream, (now[0], stream))
+    assert sent == [(10, "a"), (10.11, "a"), (10.3, "b")]
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [("--vmc=a=39539", "HOST:PORT"), ("--vmc=a b=127.0.0.1:1", "name"), ("--offset=1e9", "from")],
+)
+def test_serve_refuses_a_bad_face(option, message):
+    assert message in refusal("serve", "--bind", ANY_PORT, "--ingest", ANY_PORT, option)
 
 
 @posix_only

@@ -24,6 +24,7 @@ from stream_inv.sinks.zeromq import PublishedStream
 
 _STATUS_S = 0.1
 _GREETING_S = 0.045  # between frames the caches go cold, so each look for subscribers is dear
+_DELIVERY_S = 0.0007  # for the frame just sent, whose threads may need this core
 _SILENT_REPORTS = 15  # so many reports of exact zeros in a row are worth a hint
 _SILENCE_HINT = (
     "the input is digital silence: is the microphone muted, or does this terminal lack "
@@ -126,6 +127,7 @@ class Session:
                 self._publisher.greet_subscribers()
                 if now >= next_report:
                     next_report = now + _STATUS_S - _GREETING_S / 2
+                    time.sleep(_DELIVERY_S)
                     self._report()
                 if not self._source.live:
                     self._wait_for_sinks(stop, MOST_WAITING_S / 2)

@@ -10,6 +10,7 @@ from pathlib import Path
 PARTS = {  # each is a function of that module
     **dict.fromkeys(["push", "settings"], "library"),
     "peers": "peers",
+    "bursts": "bursts",
     **dict.fromkeys(["live", "invert", "train", "train_large"], "commands"),
     **dict.fromkeys(["serve", "serve_long"], "server"),
 }
