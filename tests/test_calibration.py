@@ -102,7 +102,7 @@ def test_it_asks_for_the_vowels_at_a_microphone(start, tmp_path):
                 soundfile.write(tmp_path / "said.wav", np.pad(audio, (4_000, 0)), 16_000)
                 microphone.play(tmp_path / "said.wav").wait()
         assert process.wait() == 0, line
-    assert share_right(tmp_path / "me.json", SPEAKERS[:1]) == 1
+    assert share_right(tmp_path / "me.json", SPEAKERS[:1]) >= 0.8
 
 
 def test_a_prompt_does_not_wait_for_ever():

@@ -62,11 +62,11 @@ _RAMPS = {
 _RAISES: dict[str, dict[str, float]] = {
     "U": {"round": 1},
     "O": {"round": 1},
-    "I": {"mouthSmile*": 0.35, "mouthStretch*": 0.3},
+    "I": {"mouthSmile*": 0.3, "mouthStretch*": 0.3, "mouthUpperUp*": 0.6, "mouthLowerDown*": 0.7},
     "viseme_FF": {"tucked": 1},
     "viseme_PP": {"mouthPress*": 0.4, "mouthRollUpper": 0.15},
     "round": {"mouthFunnel": 1, "mouthPucker": 1},
-    "tucked": {"mouthRollLower": 0.6, "mouthUpperUp*": 0.4},
+    "tucked": {"mouthRollLower": 0.5, "mouthUpperUp*": 0.9},
 }
 # Then, in order, each takes a share of itself from some others. Pucker and funnel so divide the
 # rounding between them, by how far apart the lips are.
@@ -75,7 +75,7 @@ _LOWERS: dict[str, dict[str, float]] = {
     "wide": {"mouthPucker": 0.65},
     "mouthPucker": {"mouthFunnel": 1},
     "round": {"mouthSmile*": 1, "mouthStretch*": 1, "mouthLowerDown*": 0.7, "mouthUpperUp*": 0.7},
-    "tucked": {"mouthLowerDown*": 1},
+    "tucked": {"mouthLowerDown*": 0.5},
     "shut": dict.fromkeys((*_PARTING, "mouthRollLower"), 1) | {"mouthPucker": 0.5},
 }
 
@@ -90,7 +90,12 @@ _VOWEL_ODDS = {"A": 1, "I": 1, "U": 2.5, "E": 1.3, "O": 1.5}
 _SHARPNESS = 1.5
 # A vowel's weight when it is certain. A needs the least help, since it opens the mouth.
 _LEAST_VOWELS = {"A": 0.6, "I": 0.85, "U": 0.85, "E": 0.75, "O": 0.9}
-_HOLD_MS = 30
+_HOLD_MS = 30  # the shortest closure, and the shortest lead of a vowel or a viseme
+_PATIENCE, _FORESIGHT_MS = 1.0, 20  # chosen together, so that a lead changes no later on average
+
+# Doubt grows while the speech logit is about 0 to _SURE, and takes up to _MOST_DOUBT off it.
+_SURE, _MOST_DOUBT = 3.0, 4.0
+_DOUBT_RISES_MS, _DOUBT_FALLS_MS, _DOUBT_FADES_MS = 500, 100, 10_000
 
 # A typical sound of each viseme in these measures, for models that give no phone probabilities.
 _POSE_MEASURES = ("gap", "jaw", "pout", "tuck", "tip", "tip_forward", "body_forward", "dorsum")
@@ -151,11 +156,11 @@ def build_rig(
         viseme_of=viseme_of,
         ramps=_rows(measure.then(_ramps())),
         rests_alone=model.nominal,
-        doubt_rises=hop / 500,
-        doubt_falls=hop / 100,
-        doubt_fades=hop / 10_000,
-        sure=3.0,
-        most_doubt=4.0,
+        doubt_rises=hop / _DOUBT_RISES_MS,
+        doubt_falls=hop / _DOUBT_FALLS_MS,
+        doubt_fades=hop / _DOUBT_FADES_MS,
+        sure=_SURE,
+        most_doubt=_MOST_DOUBT,
         shut_costs=costs,
         viseme_caution=0.0 if phones < 0 else _VISEME_CAUTION,
         vowel_odds=(vowel_visemes[:, None] == viseme_of) * np.c_[list(_VOWEL_ODDS.values())],
@@ -169,8 +174,8 @@ def build_rig(
         urgent=urgent,
         shut_hold=math.ceil(_HOLD_MS / hop),
         hold=math.ceil(max(_HOLD_MS, smooth_ms) / hop),
-        patience=1.0,
-        foresight=20 / hop,
+        patience=_PATIENCE,
+        foresight=_FORESIGHT_MS / hop,
         gains=strength * own_gains,
         seal=own_gains[NAMES.index("mouthClose")],
         vowels=NAMES.index("A"),

@@ -5,7 +5,7 @@ import struct
 import numpy as np
 
 from stream_inv.animation.shapes import DRIVEN
-from stream_inv.animation.vocabulary import ARKIT, NAMES, TONGUE, VISEMES, VOWELS
+from stream_inv.animation.vocabulary import ARKIT, NAMES, TONGUE, VISEMES, VOWELS, VRM1
 from stream_inv.arrays import Array
 from stream_inv.errors import InputError
 
@@ -13,7 +13,7 @@ from stream_inv.errors import InputError
 _ARKIT = [name for name in ARKIT if name in DRIVEN]
 NAME_SETS = {  # each maps the name sent to ours
     "vrm0": {name: name for name in VOWELS},
-    "vrm1": dict(zip(("aa", "ih", "ou", "ee", "oh"), VOWELS, strict=True)),
+    "vrm1": VRM1,
     "arkit": {name[0].upper() + name[1:]: name for name in _ARKIT},  # as Perfect Sync spells them
     "arkit-camel": {name: name for name in _ARKIT},
     "visemes": {name: name for name in VISEMES},

@@ -10,12 +10,22 @@ ARKIT = tuple(
     mouthPressLeft mouthPressRight mouthLowerDownLeft mouthLowerDownRight mouthUpperUpLeft
     mouthUpperUpRight tongueOut""".split()
 )
+_SIDES = ("Left", "Right")
+_EYE = "Blink LookDown LookIn LookOut LookUp Squint Wide".split()
+LIVE_LINK = (
+    *(f"Eye{name}{side}" for side in _SIDES for name in _EYE),
+    *(name[0].upper() + name[1:] for name in ARKIT[:-1]),
+    *"""BrowDownLeft BrowDownRight BrowInnerUp BrowOuterUpLeft BrowOuterUpRight CheekPuff
+    CheekSquintLeft CheekSquintRight NoseSneerLeft NoseSneerRight TongueOut""".split(),
+    *(part + turn for part in ("Head", "LeftEye", "RightEye") for turn in ("Yaw", "Pitch", "Roll")),
+)
 TONGUE = tuple(
     """TongueTipUp TongueTipDown TongueTipLeft TongueTipRight TongueRollUp TongueRollDown
     TongueRollLeft TongueRollRight TongueUp TongueDown TongueLeft TongueRight TongueIn
     TongueStretch TongueWide TongueNarrow""".split()
 )
 VOWELS = {"A": "AA AH AE AY AW", "I": "IY IH Y", "U": "UW UH W", "E": "EH EY", "O": "AO OW OY"}
+VRM1 = {"aa": "A", "ih": "I", "ou": "U", "ee": "E", "oh": "O"}  # VRM 1.0's names for them
 VISEMES = {
     "viseme_sil": "SIL",
     "viseme_PP": "P B M",

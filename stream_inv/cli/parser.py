@@ -14,6 +14,7 @@ COMMANDS = {
     "listen": "print or record what is published",
     "view": "watch a stream in the browser",
     "invert": "invert audio files",
+    "bake": "make animation files from audio files",
     "calibrate": "suit the vowels' shapes to a voice",
     "check": "look for wrong axes, offsets, rates and dead sensors in a corpus",
     "train": "train a model on your own recordings",

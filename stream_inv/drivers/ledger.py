@@ -22,8 +22,7 @@ class Ledger:
         """A setting that is a Path stands for that file as it is now."""
         states = {name: _state(v) if isinstance(v, Path) else v for name, v in settings.items()}
         self._settings = program_digest(), sorted(states.items())
-        folder = os.environ.get("STREAM_INV_CACHE") or user_cache_path("stream-inv", False)
-        self._path, self._older = Path(folder, "finished"), Path(folder, "finished.1")
+        self._path, self._older = cache_folder() / "finished", cache_folder() / "finished.1"
         with suppress(OSError):
             self._path.parent.mkdir(parents=True, exist_ok=True)
             if self._path.stat().st_size > _LARGEST:
@@ -47,6 +46,10 @@ class Ledger:
             with suppress(OSError):
                 lines.update(path.read_bytes().split())
         return lines
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("STREAM_INV_CACHE") or user_cache_path("stream-inv", False))
 
 
 @cache

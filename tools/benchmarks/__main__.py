@@ -11,6 +11,7 @@ PARTS = {  # each is a function of that module
     **dict.fromkeys(["push", "settings"], "library"),
     "peers": "peers",
     "bursts": "bursts",
+    "bake": "baking",
     **dict.fromkeys(["live", "invert", "train", "train_large"], "commands"),
     **dict.fromkeys(["serve", "serve_long"], "server"),
 }

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from stream_inv import Blendshapes, Frames
 from stream_inv.anatomy import CHANNELS, PHONES
-from stream_inv.animation.vocabulary import VISEMES, VOWELS
+from stream_inv.animation.vocabulary import VISEMES, VOWELS, VRM1
 from stream_inv.arrays import Array
 from stream_inv.evaluation import metrics
 from stream_inv.model.parameters import Model
@@ -16,7 +16,6 @@ from stream_inv.model.parameters import Model
 from ..labels.phones import BILABIALS, INVENTORY, SILENCE, without_stress
 from ..labels.recordings import Recording
 
-_PYLIPSYNC = {"aa": "A", "ih": "I", "ou": "U", "ee": "E", "oh": "O"}  # its names are VRM 1.0's
 _CLEAR_VOWELS = {"ɑ1": "A", "i1": "I", "ʉ1": "U", "ɛ1": "E", "ɔ1": "O", "oʊ1": "O"}
 _OPEN_VOWELS = ("a", "ɑ", "æ", "aʊ", "aɪ")
 
@@ -159,10 +158,8 @@ def vowel_errors(model: Model, results: list[Frames], voices: list[Recording]) -
                 (segment,) = analyzer.extract_phoneme_segments(
                     window, 16_000, window_size_ms=67, fps=15
                 )
-                best = max(
-                    (p for p in segment.phonemes if p.name in _PYLIPSYNC), key=lambda p: p.target
-                )
-                theirs.append(_PYLIPSYNC[best.name])
+                best = max((p for p in segment.phonemes if p.name in VRM1), key=lambda p: p.target)
+                theirs.append(VRM1[best.name])
     clear = np.isin(names, list(_CLEAR_VOWELS))
     truth, theirs = np.array([_CLEAR_VOWELS[name] for name in names[clear]]), np.array(theirs)
     guesses = np.where(

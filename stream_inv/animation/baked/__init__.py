@@ -1,0 +1,1 @@
+"""A whole recording's shapes, as files for timelines and avatars."""
