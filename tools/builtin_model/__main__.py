@@ -25,7 +25,10 @@ STAGES = ("align", "train", "export", "score")
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="laid out as docs/built-in-model.md says")
-    parser.add_argument("--soundfont", type=Path, help="General MIDI instruments, for more music")
+    parser.add_argument(
+        "--soundfont", type=Path, nargs="+", default=[], help="General MIDI sounds, for more music"
+    )
+    parser.add_argument("--start-from", type=Path, help="another run's encoder.pt, to train on")
     parser.add_argument("--teacher", default=PRETRAINED, help="a Whisper model's name or folder")
     parser.add_argument("--output", type=Path, default=BUILTIN)
     parser.add_argument("--work", type=Path, default=Path("build/builtin-model"))
@@ -50,7 +53,7 @@ def main() -> None:
             backgrounds = tapes.backgrounds(data, options.soundfont, len(made["speech"]), seed)
             voices, rooms = tapes.voices(made, seed, device), sources.rooms(data, "train")
             scenes = SceneMaker(voices, backgrounds, rooms, options.streams // GROUPS, seed)
-            train(work, Streams(scenes), options.steps, seed)
+            train(work, Streams(scenes), options.steps, seed, options.start_from)
         if "export" in options.only:
             export(work, options.output, labeller.recordings("tune"))
         if "score" in options.only:

@@ -7,6 +7,8 @@ from torch import Tensor
 from torch.nn import functional
 from tqdm import trange
 
+from stream_inv.files import replacing
+
 from .labels.phones import INVENTORY
 from .network import LAGS, OUTPUTS, SIDE_TASKS, WIDTH, Network
 from .scenes.streams import BEFORE, STEP, Batch, Streams
@@ -27,8 +29,8 @@ _RATE = 2.5e-3
 _REPORT_EVERY = 500
 
 
-def train(work: Path, streams: Streams, steps: int, seed: int) -> None:
-    """Train for `steps` in all, resuming from the checkpoint in `work` if there is one."""
+def train(work: Path, streams: Streams, steps: int, seed: int, start: Path | None) -> None:
+    """Train for `steps` in all: from the checkpoint in `work`, else `start`'s weights, else anew."""
     torch.manual_seed(seed)
     torch.set_float32_matmul_precision("high")
     batch, checkpoint, done = next(streams), work / CHECKPOINT, 0
@@ -46,6 +48,8 @@ def train(work: Path, streams: Streams, steps: int, seed: int) -> None:
         for optimiser, state in zip(optimisers, saved["optimisers"], strict=True):
             optimiser.load_state_dict(state)
         done = saved["steps"]
+    elif start:
+        network.load_state_dict(torch.load(start, device)["network"])
     else:
         network.mean[:], network.deviation[:] = (
             batch.cepstra.mean((0, 1)),
@@ -59,7 +63,7 @@ def train(work: Path, streams: Streams, steps: int, seed: int) -> None:
         batch = next(streams)
         with torch.autocast("cpu", torch.bfloat16):
             features, state = network(batch.cepstra, state * ~batch.fresh[:, None])
-        parts = losses(features.float(), batch)
+        parts = losses(features, batch)
         (parts @ weights).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         for optimiser in optimisers:
@@ -73,8 +77,8 @@ def train(work: Path, streams: Streams, steps: int, seed: int) -> None:
             recent.zero_()
             states = [optimiser.state_dict() for optimiser in optimisers]
             saved = {"network": network.state_dict(), "optimisers": states, "steps": step}
-            torch.save(saved, checkpoint.with_suffix(".part"))
-            checkpoint.with_suffix(".part").replace(checkpoint)
+            with replacing(checkpoint) as file:
+                torch.save(saved, file)
 
 
 class Losses:
@@ -87,7 +91,9 @@ class Losses:
 
     def __call__(self, features: Tensor, batch: Batch) -> Tensor:
         network = self._network
-        outputs = network.heads(features).unflatten(2, (len(LAGS), -1))
+        with torch.autocast("cpu", torch.bfloat16):
+            outputs, side = network.heads(features), network.side_heads(features)
+        outputs = outputs.float().unflatten(2, (len(LAGS), -1))
         position, flags, spread, phones = outputs.split([OUTPUTS[0], 2, *OUTPUTS[3:]], dim=3)
         miss = position - _at_lags(batch.displacement / network.scale)
         error, spread = miss.square(), spread.clamp(-3, 2)
@@ -99,7 +105,7 @@ class Losses:
             functional.binary_cross_entropy_with_logits(flags, true_flags, reduction="none"),
             spread + 0.5 * (error.detach() + 0.004) * torch.exp(-2 * spread),
         ]
-        symbols, traits = network.side_heads(features).split(SIDE_TASKS, dim=2)
+        symbols, traits = side.float().split(SIDE_TASKS, dim=2)
         track, wanted = (rows[BEFORE - _SIDE_LAG :][:STEP] for rows in (batch.track, batch.traits))
         return torch.stack(
             [

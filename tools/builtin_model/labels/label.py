@@ -11,6 +11,8 @@ import numpy as np
 import torch
 from joblib import Parallel, delayed
 
+from stream_inv.files import replacing
+
 from ..sources import Source, read, tracked_lips
 from .phones import Timed
 from .probe import Probe
@@ -80,9 +82,9 @@ class Labeller:
 def cached(path: Path, compute: Callable[[], Any]) -> Any:
     if path.exists():
         return pickle.loads(path.read_bytes())
-    value, partial = compute(), path.with_suffix(".part")
-    partial.write_bytes(pickle.dumps(value))
-    partial.replace(path)
+    value = compute()
+    with replacing(path) as file:
+        pickle.dump(value, file)
     return value
 
 

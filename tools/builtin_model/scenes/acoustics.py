@@ -81,13 +81,13 @@ class SceneMaker:
         spoken = (track > 0).float().mean(1, keepdim=True).clamp(min=0.05)
 
         room, background = self._room(), self._background(voiced)
-        hard = self._chance(0.15)  # a far voice over loud sound
-        reverberant = self._chance(0.3) | hard
+        hard = self._chance(0.25)  # a far voice over loud sound
+        reverberant = self._chance(0.2) | hard
         spectrum = _unit(_resampled(speech) * torch.where(reverberant, room, 1))
         spectrum *= spoken.sqrt() * voiced
         background = _unit(background * torch.where(reverberant & self._chance(0.4), room, 1))
         below_voice = torch.where(hard, self._uniform(3, 16), self._uniform(3, 28))
-        heard = torch.where(voiced, self._chance(0.33) | hard, self._chance(0.93))
+        heard = torch.where(voiced, self._chance(0.27) | hard, self._chance(0.93))
         spectrum += background * (heard * _gain(-below_voice))
         hiss_db = torch.where(self._chance(0.17), self._uniform(5, 35), self._uniform(35, 90))
         spectrum += _unit(self._hiss()) * _gain(-hiss_db)

@@ -57,7 +57,7 @@ class Voices:
 def perform(recordings: Sequence[Recording], seed: int) -> dict[str, list[Recording]]:
     """The real recordings and those that the vocoder makes of them, by kind."""
     random = np.random.default_rng(seed)
-    count = {kind: round(share * len(recordings)) + 1 for kind, share in _MADE.items()}
+    count = _counts(len(recordings))
     # GRID is one voice, and the learners may not say what the dictionary does.
     sound = [r for r in recordings if r.believed and r.source.collection != "grid"]
     native = [r for r in sound if r.source.collection != "speechocean762"]
@@ -92,10 +92,10 @@ def voices(kinds: dict[str, list[Recording]], seed: int, device: torch.device) -
     return Voices(*(torch.from_numpy(array).to(device) for array in arrays))
 
 
-def backgrounds(data: Path, soundfont: Path | None, size: int, seed: int) -> dict[str, Array]:
+def backgrounds(data: Path, soundfonts: Sequence[Path], size: int, seed: int) -> dict[str, Array]:
     """A tape for each kind of sound without a voice. `size` is the number of real recordings."""
     random = np.random.default_rng(seed)
-    count = {kind: round(share * size) + 1 for kind, share in _MADE.items()}
+    count = _counts(size)
     made = range(count["voiceless"])
     clips = {
         "noise": [sources.read(path) for path in sources.noises(data, "train")],
@@ -103,14 +103,19 @@ def backgrounds(data: Path, soundfont: Path | None, size: int, seed: int) -> dic
         "tones": [voiceless.synthesiser(random) for _ in made],
         "drones": [make(random) for _ in made for make in (voiceless.buzz, voiceless.surge)],
     }
-    if soundfont:
-        clips["instruments"] = voiceless.instruments(soundfont, random, count["instruments"])
+    for soundfont in soundfonts:
+        tunes = voiceless.instruments(soundfont, random, count["instruments"])
+        clips.setdefault("instruments", []).extend(tunes)
     for some in clips.values():
         random.shuffle(some)
     return {
         kind: np.concatenate([clip / (clip.std() + 1e-9) for clip in some], dtype=np.float16)
         for kind, some in clips.items()
     }
+
+
+def _counts(recordings: int) -> dict[str, int]:
+    return {kind: round(share * recordings) + 1 for kind, share in _MADE.items()}
 
 
 def _each(make: Callable[[Any, Generator], Recording], items: list, random: Generator) -> list:

@@ -16,10 +16,11 @@ _TIME = np.arange(_LENGTH) / RATE
 _SUNG_PROGRAMS = (52, 53, 54, 85, 91, 94, 121)  # General MIDI's choirs, voices and breath
 _PROGRAMS = [program for program in range(120) if program not in _SUNG_PROGRAMS]
 _SUSTAINED = [program for program in _PROGRAMS if 16 <= program < 24 or 40 <= program < 96]
+_SOLO = [*range(40, 44), *range(56, 61), *range(64, 76), 110, 111]  # the most like a voice
 
 
 def instruments(soundfont: Path, random: Generator, count: int) -> list[Array]:
-    """Random tunes for one to three General MIDI instruments, half of them with long notes."""
+    """Random tunes for one to three General MIDI instruments, most of them with long notes."""
     import tinysoundfont  # only `--soundfont` needs it
 
     synth = tinysoundfont.Synth(samplerate=RATE)
@@ -27,7 +28,7 @@ def instruments(soundfont: Path, random: Generator, count: int) -> list[Array]:
     for _ in range(count):
         events = []
         for channel in range(random.choice([1, 1, 2, 3])):
-            programs = _SUSTAINED if random.random() < 0.6 else _PROGRAMS
+            programs = (_PROGRAMS, _SUSTAINED, _SOLO, _SOLO)[random.integers(4)]
             synth.program_select(channel, font, 0, int(random.choice(programs)))
             for start, end, note in _tune(random):
                 events += [
@@ -41,7 +42,8 @@ def instruments(soundfont: Path, random: Generator, count: int) -> list[Array]:
             now = at
             synth.noteon(channel, note, int(velocity)) if velocity else synth.noteoff(channel, note)
         synth.sounds_off()
-        clips.append(np.concatenate(parts))
+        swell = random.uniform(0, 0.3) * wander(random, 800, log_uniform(random, 5, 40))
+        clips.append(np.concatenate(parts) * np.exp(np.interp(100 * _TIME, range(800), swell)))
     return clips
 
 
