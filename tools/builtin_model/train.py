@@ -1,5 +1,6 @@
 """Trains the encoder on endless augmented streams, carrying its memory from batch to batch."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import torch
@@ -19,8 +20,8 @@ _SIDE_LAG = 3
 _WEIGHTS = {
     "position": 1.0,
     "velocity": 2.0,
-    "phone": 0.15,
-    "flags": 0.4,
+    "phone": 0.22,
+    "flags": 0.5,
     "spread": 0.03,
     "IPA": 0.03,
     "traits": 0.05,
@@ -59,8 +60,10 @@ def train(work: Path, streams: Streams, steps: int, seed: int, start: Path | Non
 
     losses, weights = Losses(network), torch.tensor(list(_WEIGHTS.values()), device=device)
     state, recent = torch.zeros(2, 2, len(batch.fresh), WIDTH, device=device), 0 * weights
+    drawing = ThreadPoolExecutor(1)  # the next batch is drawn while this one is learned
+    upcoming = drawing.submit(next, streams)
     for step in (bar := trange(done + 1, steps + 1, desc="train", mininterval=30)):
-        batch = next(streams)
+        batch, upcoming = upcoming.result(), drawing.submit(next, streams)
         with torch.autocast("cpu", torch.bfloat16):
             features, state = network(batch.cepstra, state * ~batch.fresh[:, None])
         parts = losses(features, batch)

@@ -10,7 +10,7 @@ SILENCE = "_"
 _VOWELS = """
     i  IY .        ɪ  IH . ᵻ      e  EY .        ɛ  EH .        æ  AE .        a  AA . ä
     ɑ  AA . ɒ      ʌ  AH . ɐ      ə  AH .        ɔ  AO .        o  OW .        ʊ  UH .
-    u  UW .        ʉ  UW . ɵ      y  UW . ʏ      ø  OW UH œ     ɯ  UW UH       ɨ  IH .
+    u  UW .        ʉ  UW . ɵ      y  UW . ʏ      ø  OW UH œ     ɯ  UW UH       ɨ  UW IH
     ɝ  ER . ɚ ɜ    aɪ AY .        aʊ AW .        ɔɪ OY .        eɪ EY .        oʊ OW . əʊ
 """
 _CONSONANTS = """

@@ -43,8 +43,8 @@ _SOUNDS = {
     "ɔ": (4, 530, 850, 2550),
     "o": (12, 440, 780, 2500),
     "u": (8, 305, 740, 2300),
-    "ʉ": (2.5, 310, 1350, 2230),
-    "ɯ": (8, 345, 1260, 2330),
+    "ʉ": (4, 320, 1520, 2250),
+    "ɯ": (10, 345, 1330, 2330),
     "y": (1, 285, 1720, 2120),
     "ø": (0.5, 420, 1500, 2250),
 } | {
@@ -80,7 +80,8 @@ def tokens(recordings: Sequence[Recording], random: Generator, most: int) -> lis
     names = np.unique(classes)
     judge = LinearDiscriminantAnalysis(priors=np.full(len(names), 1 / len(names)))
     chances = judge.fit(cepstra, classes).predict_proba(cepstra)
-    sure = chances[np.arange(len(found)), np.searchsorted(names, classes)] > 0.5
+    least = np.where(classes == "ɯ", 0.25, 0.5)  # a central vowel is near all the others
+    sure = chances[np.arange(len(found)), np.searchsorted(names, classes)] > least
     return [token for token, keep in zip(found, sure, strict=True) if keep]
 
 
@@ -133,23 +134,27 @@ def hold(script: Sequence[Token | str], random: Generator) -> Recording:
         parts.append(sound.at((last * (0.5 + 0.25 * wander(random, length, 15))).clip(0, last)))
     voiced, envelope, noisiness = map(np.concatenate, zip(*parts, strict=True))
     frames = len(voiced)
+    # Some people hold a vowel almost as steadily as an instrument holds a note.
+    unsteadiness = random.uniform(0.15, 0.6) if random.random() < 0.4 else 1
     envelope = gaussian_filter1d(envelope, random.uniform(1, 4), axis=0)
     # Harmonics swell and fade a little by themselves.
     ripple = np.column_stack([wander(random, frames, random.uniform(2, 12)) for _ in range(10)])
-    envelope += log_uniform(random, 0.1, 0.6) * ripple @ np.cos(np.outer(range(10), HERTZ / 1700))
+    ripple *= unsteadiness * log_uniform(random, 0.1, 0.6)
+    envelope += ripple @ np.cos(np.outer(range(10), HERTZ / 1700))
 
     pitch = np.median(voiced[voiced > 0]) if voiced.any() else 0
     pitch *= log_uniform(random, 0.85, 1.35)
     if random.random() < 0.2:
         pitch = log_uniform(random, max(pitch, 200), 1000)
     slope = random.normal(-0.15, 0.25) * (frames < 90 or random.random() < 0.15)
-    contour = pitch * vibrato(random, frames) * np.exp(slope * np.linspace(-0.5, 0.5, frames))
+    contour = pitch * np.exp(slope * np.linspace(-0.5, 0.5, frames))
+    contour *= vibrato(random, frames) ** unsteadiness
     contour *= np.exp(random.normal(-0.03, 0.06) * np.exp(-np.arange(frames) / 5))  # a scoop
     voice = Voice(contour.clip(60, 1050) * (voiced > 0), envelope, noisiness)
     voice = with_effort(voice, random, random.normal(0.1, 0.45))
     if random.random() < 0.04:
         voice = whispered(voice, random)
-    return _perform(voice, names, lengths, random)
+    return _perform(voice, names, lengths, random, unsteadiness)
 
 
 def prolong(token: Token, random: Generator) -> Recording:
@@ -203,9 +208,11 @@ def repeat(script: Sequence[Token], random: Generator) -> Recording:
     return _perform(Voice(*map(np.concatenate, zip(*parts, strict=True))), names, lengths, random)
 
 
-def _perform(voice: Voice, names: list[str], lengths: list[int], random: Generator) -> Recording:
+def _perform(
+    voice: Voice, names: list[str], lengths: list[int], random: Generator, unsteadiness: float = 1
+) -> Recording:
     level = np.float32(_swell(len(voice.pitch), random))[:, None]
-    audio = synthesise(voice._replace(envelope=voice.envelope + level), random)
+    audio = synthesise(voice._replace(envelope=voice.envelope + level), random, unsteadiness)
     return _in_silence(audio, names, lengths, random)
 
 

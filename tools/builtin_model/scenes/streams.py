@@ -44,7 +44,9 @@ class Streams:
         for group, (*columns, fresh) in enumerate(self._groups):
             at = (self._step - group) % GROUPS * STEP
             cut = [column[at : at + len(column) - FRAMES + STEP] for column in columns]
-            parts.append([*cut, fresh & (at == 0)])
+            # A stream can start in mid-sound. Every second group is spared, to learn long memory.
+            cut_in = torch.rand_like(fresh, dtype=torch.float32) < 0.3 * (group % 2)
+            parts.append([*cut, fresh if at == 0 else cut_in])
         *columns, fresh = zip(*parts, strict=True)
         return Batch(*(torch.cat(column, dim=1) for column in columns), torch.cat(fresh))
 

@@ -51,14 +51,14 @@ def analyse(audio: Array) -> Voice:
     return Voice(pitch, np.float32(10 * np.log10(power + 1e-14)), np.float32(noisiness))
 
 
-def synthesise(voice: Voice, random: Generator) -> Array:
+def synthesise(voice: Voice, random: Generator, unsteadiness: float = 1) -> Array:
     """Audio with as many frames as the voice, with jitter and shimmer."""
     frames = len(voice.pitch)
     instants = np.minimum(np.arange(_FINE * frames) / _FINE, frames - 1)
     pitch, envelope, noisiness = voice.at(instants)
     glide = np.interp(instants, np.arange(frames), voice.pitch)
     pitch = np.where(np.abs(glide - pitch) < 0.1 * pitch, glide, pitch)
-    roughness = np.exp(random.uniform(-1.6, 1.3))
+    roughness = unsteadiness * np.exp(random.uniform(-1.6, 1.3))
     pitch *= np.exp(0.006 * roughness * wander(random, len(pitch), 0.7))
     envelope += 0.4 * roughness * wander(random, len(pitch), 0.7)[:, None]
     rows = (np.ascontiguousarray(a, np.float64) for a in (np.exp(envelope / 4.343), noisiness))

@@ -9,7 +9,7 @@ from scipy import fft
 from stream_inv.arrays import Array
 
 from ..sources import RATE
-from .vocoder import log_uniform, wander
+from .vocoder import analyse, log_uniform, synthesise, wander
 
 _LENGTH = 8 * RATE
 _TIME = np.arange(_LENGTH) / RATE
@@ -43,7 +43,10 @@ def instruments(soundfont: Path, random: Generator, count: int) -> list[Array]:
             synth.noteon(channel, note, int(velocity)) if velocity else synth.noteoff(channel, note)
         synth.sounds_off()
         swell = random.uniform(0, 0.3) * wander(random, 800, log_uniform(random, 5, 40))
-        clips.append(np.concatenate(parts) * np.exp(np.interp(100 * _TIME, range(800), swell)))
+        clip = np.concatenate(parts) * np.exp(np.interp(100 * _TIME, range(800), swell))
+        if len({channel for _, channel, *_ in events}) == 1 and random.random() < 0.25:
+            clip = synthesise(analyse(clip), random, 0.4)  # or the vocoder would mean a voice
+        clips.append(clip)
     return clips
 
 
