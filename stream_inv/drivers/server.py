@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from stream_inv.arrays import Array
 from stream_inv.audio.pcm import to_mono
-from stream_inv.engine.inverter import Inverter, push_together
+from stream_inv.engine.inverter import Inverter, push_jointly
 from stream_inv.serving import wire
 from stream_inv.serving.door import Door
 from stream_inv.serving.inbox import Inbox, Segment
@@ -142,7 +142,7 @@ class Server:
         for _, _, inverter, sinks, chunk in chosen:
             for hear in sinks.listeners:
                 hear(to_mono(chunk), inverter.sample_rate, inverter.samples_passed)
-        write_together(fanouts, push_together(inverters, chunks))
+        write_together(fanouts, push_jointly(inverters, chunks))
         reports = _REPLIES
         for stream, segment, inverter, sinks, _ in chosen:
             if stream.unreported >= (1 if reports > 0 else 2):

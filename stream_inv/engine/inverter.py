@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import accumulate
 from numbers import Integral
 from os import PathLike
+from typing import Any
 
 import numpy as np
 from numpy import ndarray, zeros  # with cold caches, each `np.` costs a push 2 µs
@@ -25,6 +27,10 @@ from stream_inv.model.storage import load_model
 
 _LONGEST_STEP = 2**18  # samples: other threads, and Ctrl-C, wait for a step to end
 _BOOL, _FLOAT32 = np.dtype(bool), np.dtype(np.float32)
+
+# A stream's place in the call, its first frame's number, and where its rows start and stop.
+Share = tuple[int, int, int, int]
+Joint = tuple[Frames, list[Share]]
 
 
 class Inverter:
@@ -138,30 +144,47 @@ def push_together(inverters: Sequence[Inverter], chunks: Sequence[ArrayLike]) ->
     >>> [len(frames) for frames in push_together(inverters, [np.zeros(4_800), np.zeros(4_800)])]
     [28, 8]
     """
+    results = {
+        share[0]: frames_of(share, every)
+        for every, shares in push_jointly(inverters, chunks)
+        for share in shares
+    }
+    return [results[index] for index in range(len(inverters))]
+
+
+def push_jointly(inverters: Sequence[Inverter], chunks: Sequence[ArrayLike]) -> list[Joint]:
+    """`push_together`, leaving the frames of the streams that share a pipeline in one piece."""
     if not len(inverters) == len(chunks) == len(set(inverters)):
         raise InputError("push_together takes one chunk for each inverter, and each inverter once")
-    checked = [
-        inverter._intake.check(chunk) if (samples := plain_samples(chunk)) is None else samples
-        for inverter, chunk in zip(inverters, chunks, strict=True)
-    ]
-    results = {}
+    samples, edges = _joined(inverters, chunks)
+    joints = []
     for pipeline in {inverter._pipeline for inverter in inverters}:
-        streams, parts, places, start, row = [], [], [], 0, 0
-        for inverter, samples in zip(inverters, checked, strict=True):
+        streams, shares, row = [], [], 0
+        for index, inverter in enumerate(inverters):
             if inverter._pipeline is pipeline:
-                samples, first = inverter._intake.mix(samples), inverter._next
-                stop = start + len(samples)
-                own = slice(row, row + inverter._plan(start, stop, row, False))
+                model, first, start = inverter.model, inverter._next, row
+                row += inverter._plan(edges[index], edges[index + 1], row, False)
                 streams.append(inverter._stream)
-                parts.append(samples)
-                places.append((inverter, first, own))
-                model, start, row = inverter.model, stop, own.stop
-        every = _run(model, Batch(pipeline, streams), np.concatenate(parts), 0, row)
-        position, std, speech, outputs = every.position, every.std, every.speech, every.outputs
-        for inverter, first, own in places:
-            frames = Frames(first, every.hop, position[own], std[own], speech[own], outputs[own])
-            results[inverter] = frames
-    return [results[inverter] for inverter in inverters]
+                shares.append((index, first, start, row))
+        joints.append((_run(model, Batch(pipeline, streams), samples, 0, row), shares))
+    return joints
+
+
+def frames_of(share: Share, every: Frames) -> Frames:
+    first, own = share[1], slice(*share[2:])
+    position, std, speech, outputs = every.position, every.std, every.speech, every.outputs
+    return Frames(first, every.hop, position[own], std[own], speech[own], outputs[own])
+
+
+def _joined(inverters: Sequence[Inverter], chunks: Sequence[Any]) -> tuple[Array, list[int]]:
+    """All the chunks' mono samples end to end, and the edges between them."""
+    kinds = {type(chunk) is ndarray and chunk.ndim == 1 and chunk.dtype for chunk in chunks}
+    alike = len(kinds) == 1 and False not in kinds
+    if not alike or (samples := plain_samples(np.concatenate(chunks))) is None:
+        checked = [each._intake.check(chunk) for each, chunk in zip(inverters, chunks, strict=True)]
+        chunks = [each._intake.mix(chunk) for each, chunk in zip(inverters, checked, strict=True)]
+        samples = np.concatenate([zeros(0), *chunks])
+    return samples, [0, *accumulate(map(len, chunks))]
 
 
 def _run(model: Model, batch: Batch, samples: Array, first: int, count: int) -> Frames:

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 
-import numpy as np
-
 from stream_inv.animation.shapes import Blendshapes
 from stream_inv.engine.frames import Frames
+from stream_inv.engine.inverter import Joint, frames_of
 from stream_inv.serving.frame_packer import pack_values
 from stream_inv.sinks.protocol import Movement, Sink, methods
 from stream_inv.sinks.zeromq import PublishedStream
@@ -48,20 +47,20 @@ class Fanout:
                 stack.callback(sink.close)
 
 
-def write_together(fanouts: Sequence[Fanout], results: Sequence[Frames]) -> None:
-    """`fanout.write(frames)` for each pair. Those that only publish are packed in one go."""
-    plain, positions, stds, speech = [], [], [], []
-    for fanout, frames in zip(fanouts, results, strict=True):
-        published, first, hop = fanout._only_published, frames.first, fanout._hop_us
-        if not published or published.needs_shapes or first != fanout._next:
+def write_together(fanouts: Sequence[Fanout], joints: Sequence[Joint]) -> None:
+    """`fanout.write` of each one's share. Those that only publish are packed in one go."""
+    for every, shares in joints:
+        values, others, used = pack_values(every.position, every.std, every.speech), [], 0
+        for share in shares:
+            index, first, start, stop = share
+            fanout = fanouts[index]
+            published, hop = fanout._only_published, fanout._hop_us
+            if not published or published.needs_shapes or first != fanout._next:
+                others.append((fanout, frames_of(share, every)))
+                continue
+            for _ in range(start - used):
+                next(values)
+            fanout._next, used = first + stop - start, stop
+            published.send_frames(range(first * hop, fanout._next * hop, hop), values)
+        for fanout, frames in others:  # last, since they pack into the same buffer
             fanout.write(frames)
-            continue
-        fanout._next = stop = first + len(frames.position)
-        plain.append((published, range(first * hop, stop * hop, hop)))
-        positions.append(frames.position)
-        stds.append(frames.std)
-        speech.append(frames.speech)
-    if plain:
-        values = pack_values(*map(np.concatenate, (positions, stds, speech)))
-        for published, times in plain:
-            published.send_frames(times, values)
