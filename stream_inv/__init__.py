@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from stream_inv.errors import InputError
     from stream_inv.evaluation.evaluate import evaluate
     from stream_inv.model.storage import load_model, save_model
+    from stream_inv.phonetics.variables import tract_variables
     from stream_inv.serving.client import Client
     from stream_inv.serving.subscriber import Subscriber
     from stream_inv.training.train import train
@@ -32,6 +33,7 @@ __all__ = [
     "load_model",
     "push_together",
     "save_model",
+    "tract_variables",
     "train",
 ]
 __version__ = "0.1.0"
@@ -53,6 +55,7 @@ _HOMES = {
     "push_together": "engine.inverter",
     "save_model": "model.storage",
     "train": "training.train",
+    "tract_variables": "phonetics.variables",
 }
 
 

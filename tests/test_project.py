@@ -17,8 +17,8 @@ from .conftest import ANY_PORT, ROOT, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LAYERS = """errors compiler arrays files progress anatomy estimators frontend audio model
-    engine corpus training animation serving sinks evaluation drivers web view cli __main__
-    __init__""".split()
+    engine corpus phonetics training animation serving sinks evaluation drivers web view cli
+    __main__ __init__""".split()
 
 
 def blocks(page, language):
@@ -53,7 +53,7 @@ def test_the_python_examples_run(desk, start, capsys):
 @pytest.mark.parametrize(
     "module",
     """engine.inverter engine.frames model.storage corpus.load corpus.prepare training.train
-    evaluation.evaluate""".split(),
+    evaluation.evaluate phonetics.variables""".split(),
 )
 def test_the_docstrings_examples_run(desk, module):
     failed, tried = doctest.testmod(importlib.import_module(f"stream_inv.{module}"))

@@ -6,6 +6,7 @@ from stream_inv.cli.options.audio import add_channel
 from stream_inv.cli.options.batch import add_batch, expand, run_batch
 from stream_inv.cli.options.model import add_model, inverter_maker
 from stream_inv.cli.options.shapes import add_shapes, blendshapes
+from stream_inv.cli.options.variables import add_variables, variable_columns
 from stream_inv.drivers.batch import plan
 from stream_inv.drivers.inverting import TableWriter
 from stream_inv.sinks.columns import Columns
@@ -13,7 +14,7 @@ from stream_inv.sinks.formats import FORMATS, format_of, is_result
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    for add_group in (add_model, add_channel, add_shapes, add_batch):
+    for add_group in (add_model, add_channel, add_shapes, add_variables, add_batch):
         add_group(parser)
     add = parser.add_argument
     add("audio", nargs="+", metavar="AUDIO", help="files, or folders of them")
@@ -27,7 +28,7 @@ def run(options: Namespace) -> int:
     kind = format_of(jobs[0].output, options.format)
     make_inverter = inverter_maker(options, default_lag="full")
     inverter = make_inverter()
-    columns = Columns(inverter.channels, options.shapes)
+    columns = Columns(inverter.channels, options.shapes, variable_columns(options, inverter.model))
     shapes = blendshapes(options, inverter)
     write = TableWriter(make_inverter, options.channel, kind, columns, shapes)
     return run_batch(options, jobs, write, is_result)

@@ -15,11 +15,13 @@ from stream_inv.cli.console import Console
 from stream_inv.cli.mute_key import watch_mute_key
 from stream_inv.cli.options.audio import add_source
 from stream_inv.cli.options.avatars import look_ahead_maker, open_avatar, open_receivers
+from stream_inv.cli.options.experiments import add_experiments, open_experiments
 from stream_inv.cli.options.model import add_model, inverter_maker
 from stream_inv.cli.options.network import add_page, add_publishing
 from stream_inv.cli.options.shapes import add_shapes, blendshapes
 from stream_inv.cli.options.sinks import add_sinks, open_sinks
 from stream_inv.cli.options.values import number
+from stream_inv.cli.options.variables import tract_from
 from stream_inv.cli.options.web import add_web, open_web
 from stream_inv.drivers.live import Display, Session, Status
 from stream_inv.engine.frames import Frames
@@ -34,6 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     for add_group in (add_source, add_model, add_publishing, add_shapes, add_sinks, add_page):
         add_group(parser)
     add_web(parser)
+    add_experiments(parser)
     add = parser.add_argument
     add("--wait-for-subscriber", action="store_true", help="start when someone listens")
     add("--view", action="store_true", help="open the browser view")
@@ -56,6 +59,7 @@ def run(options: Namespace) -> None:
             microphone = stack.enter_context(closing(Microphone(options.device, options.channel)))
         make_inverter, sinks = inverter_maker(options), open_sinks(options)
         shapes = blendshapes(options, make_inverter())
+        tract = tract_from(options, make_inverter().model)
         receivers = open_receivers(options)
         make_look_ahead = look_ahead_maker(make_inverter, shapes) if receivers else lambda: None
         access, console = Access(options.key, options.insecure), Console()
@@ -72,6 +76,7 @@ def run(options: Namespace) -> None:
         if web:
             meta = describe(make_inverter(source.rate)) | {"live": source.live}
             sinks.append(web.feed(MAIN_STREAM, meta, lambda on: session.mute(on)))
+        sinks += open_experiments(options, make_inverter(), tract, console.say)
         stack.enter_context(console)
         display, gate = _StatusLine(console), None if options.gate is None else Gate(options.gate)
         session = Session(
@@ -82,7 +87,8 @@ def run(options: Namespace) -> None:
             sinks,
             display,
             gate=gate,
-            stamps=options.stamps,
+            stamps=options.stamps or bool(options.lsl),
+            tract=tract,
         )
         heard, delay = f"{source.name} ({source.rate} Hz)", session.inverter.delay_ms
         said = f"publishing {heard} on {publisher.endpoint}, delay {delay:g} ms"

@@ -10,6 +10,7 @@ from stream_inv.cli.options.model import add_model, inverter_maker
 from stream_inv.cli.options.network import add_publishing
 from stream_inv.cli.options.shapes import add_shapes, blendshapes
 from stream_inv.cli.options.values import number
+from stream_inv.cli.options.variables import add_palate, tract_from
 from stream_inv.cli.options.web import add_web, open_web
 from stream_inv.drivers.server import Limits, Opening, Server
 from stream_inv.engine.inverter import Inverter
@@ -23,7 +24,7 @@ from stream_inv.sinks.zeromq import PublishedStream
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    for add_group in (add_model, add_publishing, add_shapes, add_web):
+    for add_group in (add_model, add_publishing, add_shapes, add_palate, add_web):
         add_group(parser)
     add_avatars(parser, many_streams=True)
     add, (streams, idle_s) = parser.add_argument, Limits()
@@ -41,12 +42,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     make_inverter, access = inverter_maker(options), Access(options.key, options.insecure)
     shapes = blendshapes(options, make_inverter())
+    tract = tract_from(options, make_inverter().model)
     limits = Limits(options.max_streams, options.idle)
 
     def open_sinks(name: str, inverter: Inverter, opening: Opening) -> Fanout:
         sinks = web.sinks(name, inverter, opening) if web else []
         if not is_private(name):
-            sinks += [PublishedStream(publisher, name, inverter), *cast.sinks(name)]
+            sinks += [PublishedStream(publisher, name, inverter, tract), *cast.sinks(name)]
         return Fanout(sinks, inverter.frame_rate, shapes)
 
     def on_reset(name: str) -> None:

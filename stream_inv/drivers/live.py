@@ -16,6 +16,7 @@ from stream_inv.audio.gate import Gate
 from stream_inv.audio.sources import Block, Lost, Source
 from stream_inv.engine.frames import Frames
 from stream_inv.engine.inverter import Inverter
+from stream_inv.phonetics.variables import Tract
 from stream_inv.serving import wire
 from stream_inv.serving.publisher import Publisher
 from stream_inv.sinks.fanout import Fanout
@@ -64,11 +65,12 @@ class Session:
         *,
         gate: Gate | None = None,
         stamps: bool = False,
+        tract: Tract | None = None,
     ) -> None:
         self._source, self._make_inverter, self._publisher = source, make_inverter, publisher
         self._display, self._gate, self._stamps = display, gate, stamps
         self.inverter = make_inverter(source.rate)
-        self._published = PublishedStream(publisher, wire.MAIN_STREAM, self.inverter)
+        self._published = PublishedStream(publisher, wire.MAIN_STREAM, self.inverter, tract)
         self._sinks = [self._published, *sinks]
         self._fanout = Fanout(self._sinks, self.inverter.frame_rate, shapes)
         self._told = methods(self._sinks, "status")

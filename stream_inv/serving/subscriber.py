@@ -31,6 +31,7 @@ class Frame:
     shapes: dict[str, float] | None  # if the subscriber asked for them
     stamps_us: list[int] | None  # if the publisher adds them
     run: str | None  # differs whenever time begins again
+    variables: dict[str, float] | None = None  # in mm, if the subscriber asked for them
 
 
 class Subscriber:
@@ -50,10 +51,19 @@ class Subscriber:
         *,
         latest: bool = False,
         shapes: bool = False,
+        variables: bool = False,
         key: KeyFile = None,
         queue: int = QUEUE,
     ) -> None:
-        kinds = ["meta", "end", "status", "reset", *["shapes"] * shapes, "frame"]
+        kinds = [
+            "meta",
+            "end",
+            "status",
+            "reset",
+            *["shapes"] * shapes,
+            *["variables"] * variables,
+            "frame",
+        ]
         topics = [wire.topic(kind, stream) for kind in kinds]
         self._connection = Connection(zmq.SUB, maxmsgsize=65_536, rcvhwm=queue, linger=0)
         self._socket = self._connection.socket
@@ -67,10 +77,10 @@ class Subscriber:
         self._only_latest = latest
         self._recent_ends: deque[wire.Body] = deque(maxlen=1000)
         self._held: deque[tuple[str, wire.Body]] = deque()  # to be taken before the socket's
-        # Frames that came before their meta. Shapes are sent only from then on.
-        self._early: deque[wire.Body] = deque(maxlen=0 if shapes else queue)
+        # Frames that came before their meta. Extras are sent only from then on.
+        self._early: deque[wire.Body] = deque(maxlen=0 if shapes or variables else queue)
         self._end_untold = False
-        self._shapes: wire.Body = {}
+        self._extras: dict[str, wire.Body] = {}  # the newest shapes and variables
         self._next_seq: int | None = None
         self._silence = 0.0  # seconds spent waiting since the last message
         self._in_run = False
@@ -165,7 +175,7 @@ class Subscriber:
         if kind == "meta":
             self._collect_ends()  # after a reconnection, a socket subscribes only when it is used
             if self.meta and body.get("run") != self.run:  # we were here before it began
-                self._next_seq, self._shapes = 0, {}
+                self._next_seq, self._extras = 0, {}
             self.meta, self.run = body, body.get("run")
             self._in_run, self.cut_off = True, False
             self._held.extend(
@@ -176,8 +186,8 @@ class Subscriber:
             self.status = body
         elif kind == "reset":
             self.resets += 1
-        elif kind == "shapes":
-            self._shapes = body
+        elif kind in ("shapes", "variables"):
+            self._extras[kind] = body
         return None
 
     def _frame(self, body: wire.Body) -> Frame | None:
@@ -190,10 +200,17 @@ class Subscriber:
         self._count_up_to(seq)
         self._next_seq, self._in_run = seq + 1, True
         self.ended = self.cut_off = False
-        shapes = self._shapes["weights"] if self._shapes.get("seq") == seq else None
+        shapes, variables = (
+            self._extra("shapes", "weights", seq),
+            self._extra("variables", "values", seq),
+        )
         flags = body["speech"], bool(body.get("gap"))
         instant, stamps = body["time_us"] / 1e6, body.get("stamps_us")
-        return Frame(seq, instant, position, std, *flags, shapes, stamps, self.run)
+        return Frame(seq, instant, position, std, *flags, shapes, stamps, self.run, variables)
+
+    def _extra(self, kind: str, key: str, seq: int) -> dict[str, float] | None:
+        body = self._extras.get(kind)
+        return body[key] if body and body["seq"] == seq else None
 
     def _count_up_to(self, seq: int) -> None:
         if self._next_seq is not None and seq > self._next_seq:

@@ -1,6 +1,7 @@
 """Frames as rows of named numbers."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,14 +9,21 @@ from stream_inv.animation.vocabulary import NAMES
 from stream_inv.arrays import Array
 from stream_inv.sinks.protocol import Movement
 
+if TYPE_CHECKING:  # `listen` must start before the frames do
+    from stream_inv.phonetics.variables import Tract
+
 
 class Columns:
-    """Time, each channel, each channel's std, speech, and if wanted each shape."""
+    """Time, each channel, each channel's std, speech, and if wanted each shape and variable."""
 
-    def __init__(self, channels: Sequence[str], shapes: bool = False) -> None:
+    def __init__(
+        self, channels: Sequence[str], shapes: bool = False, tract: "Tract | None" = None
+    ) -> None:
         stds = [f"{name}_std" for name in channels]
         self.names = ["time", *channels, *stds, "speech", *(NAMES if shapes else ())]
-        self.shapes, self._channels = shapes, len(channels)
+        self.shapes, self._channels, self._tract = shapes, len(channels), tract
+        self._variables = len(self.names)  # where they begin
+        self.names += tract.names if tract else []
 
     def rows(self, movement: Movement) -> Array:
         """(n, columns) little-endian float64."""
@@ -25,6 +33,8 @@ class Columns:
         position[:], std[:], speech[:] = movement.position, movement.std, movement.speech
         if self.shapes:
             weights[:] = movement.weights
+        if self._tract:
+            rows[:, self._variables :] = self._tract(movement.position)
         return rows
 
     def movement(self, rows: Array) -> Movement:
@@ -38,5 +48,5 @@ class Columns:
             rows[:, 1:std],
             rows[:, std:speech],
             rows[:, speech],
-            rows[:, speech + 1 :],
+            rows[:, speech + 1 : self._variables],
         )

@@ -10,7 +10,7 @@ from stream_inv.sinks.columns import Columns
 from stream_inv.sinks.protocol import Movement
 
 # A result has its time to six places and the rest to four. A spreadsheet's copy of it has not.
-RESULT = rb"\Atime,[\w,]+_std,speech[\w,]*\n\d+\.\d{6}(,-?\d+\.\d{4})+,[01](,\d\.\d{4})*\n"
+RESULT = rb"\Atime,[\w,]+_std,speech[\w,]*\n\d+\.\d{6}(,-?\d+\.\d{4})+,[01](,-?\d+\.\d{4})*\n"
 _BLOCK_ROWS = 512  # few enough to stay in the cache
 _LOOKUP_ROWS, _LOOKUP_LIMIT = 16, 1000  # so many rows, of numbers under this, are looked up
 _CELL = np.dtype([("whole", "u8"), ("fraction", "u4")])

@@ -31,7 +31,7 @@ class Fanout:
         gap, self._next = gap or first != self._next, first + count
         times = range(first * hop, self._next * hop, hop)
         published = self._only_published
-        if published and not (published.needs_shapes or gap or stamps_us):
+        if published and not (published.has_extras or gap or stamps_us):
             return published.send_frames(times, pack_values(position, frames.std, frames.speech))
         movement = Movement(times, position, frames.std, frames.speech, None, gap, stamps_us)
         for sink in self._sinks:

@@ -9,6 +9,7 @@ import msgpack
 
 from stream_inv.animation.vocabulary import NAMES
 from stream_inv.engine.inverter import Inverter
+from stream_inv.phonetics.variables import Tract
 from stream_inv.serving import wire
 from stream_inv.serving.frame_packer import FramePacker, Values, pack_values
 from stream_inv.serving.publisher import Publisher
@@ -32,22 +33,27 @@ def describe(inverter: Inverter) -> wire.Body:
 
 
 class PublishedStream:
-    def __init__(self, publisher: Publisher, name: str, inverter: Inverter) -> None:
+    def __init__(
+        self, publisher: Publisher, name: str, inverter: Inverter, tract: Tract | None = None
+    ) -> None:
         self._publisher, self._name, self._send = publisher, name, publisher.send
-        self.topics = [wire.topic(kind, name) for kind in ("frame", "shapes", "meta")]
+        self.topics = [wire.topic(kind, name) for kind in ("frame", "shapes", "variables", "meta")]
         self._run = secrets.token_hex(6)
         self._packer = FramePacker(name, self._run)
-        self.followed = self.needs_shapes = False
+        self._tract = tract or Tract.of(inverter.model)
+        self.followed = self.needs_shapes = self._needs_variables = self.has_extras = False
         meta = {"version": wire.VERSION, "run": self._run} | describe(inverter)
-        self.meta = wire.pack("meta", name, meta)
+        self.meta = wire.pack("meta", name, meta | {"variables": self._tract.names})
         publisher.add(self)
 
     def subscriptions_changed(self) -> None:
-        self.followed, self.needs_shapes = map(self._publisher.wanted, self.topics[:2])
+        frames, shapes, variables = map(self._publisher.wanted, self.topics[:3])
+        self.followed, self.has_extras = frames or variables, shapes or variables
+        self.needs_shapes, self._needs_variables = shapes, variables
 
     def write(self, movement: Movement) -> None:
         values = pack_values(movement.position, movement.std, movement.speech)
-        if self.needs_shapes or movement.gap or movement.stamps_us:
+        if self.has_extras or movement.gap or movement.stamps_us:
             self._send_with_extras(movement, values)
         else:
             self.send_frames(movement.time_us, values)
@@ -67,7 +73,12 @@ class PublishedStream:
         self._publisher.remove(self)
 
     def _send_with_extras(self, movement: Movement, values: Values) -> None:
+        variables = self._tract(movement.position).tolist() if self._needs_variables else None
         for index, instant in enumerate(movement.time_us):
+            if variables:
+                place = {"run": self._run, "seq": self._packer.count, "time_us": instant}
+                named = dict(zip(self._tract.names, variables[index], strict=True))
+                self._send(self.topics[2] + _pack(place | {"values": named}))
             if self.needs_shapes and movement.weights is not None:
                 body: wire.Body = {"run": self._run, "seq": self._packer.count, "time_us": instant}
                 body["weights"] = dict(zip(NAMES, movement.weights[index].tolist(), strict=True))

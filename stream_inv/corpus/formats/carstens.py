@@ -1,19 +1,17 @@
 """Carstens AG500 and AG501 position files, and their exports as text."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from stream_inv.arrays import Array
-from stream_inv.corpus.formats.delimited import read_text
+from stream_inv.corpus.formats.cells import read_rows, to_columns
 from stream_inv.corpus.formats.table import Table
 from stream_inv.errors import InputError
 
 _FIELDS = ("X", "Y", "Z", "phi", "theta", "RMS", "Extra")
 _RATES = {8: (250, 1250), 12: (200,), 16: (250, 1250), 24: (250, 1250)}  # by number of sensors
-_SPACED = str.maketrans(",;", "  ")
 
 
 def read_carstens(path: Path) -> Table:
@@ -35,26 +33,20 @@ def read_carstens(path: Path) -> Table:
 
 def read_carstens_text(path: Path, seconds: Callable[[], float | None]) -> Table | None:
     """None if it is some other text. It states no rate, so that comes from the audio's length."""
-    text = read_text(path).replace('"', "")
-    if re.search(r"\d[\t; ]+-?\d", text[:20_000]):  # so that any comma is a decimal one
-        text = text.replace(",", ".")
-    lines = [cells for line in text.splitlines() if (cells := line.translate(_SPACED).split())]
-    width = len(lines[len(lines) // 2]) if lines else 0
-    start = next((at for at, cells in enumerate(lines) if len(cells) == width), 0)
-    sensors, spare = divmod(width, len(_FIELDS))
+    lines = read_rows(path)
+    sensors, spare = divmod(len(lines[len(lines) // 2]) if lines else 0, len(_FIELDS))
     if spare or sensors not in _RATES:
         return None
-    names = _names(sensors)
-    if sorted(map(str.lower, lines[start])) == sorted(map(str.lower, names)):
-        names, start = lines[start], start + 1
-    elif not re.fullmatch(r"[-+.\d]+|nan", lines[start][0].lower()):
+    try:
+        header, columns = to_columns(lines)
+    except ValueError:
+        raise InputError("it is cut short, or not all its lines are numbers of one count") from None
+    names, (rate, *others) = header or _names(sensors), _RATES[sensors]
+    if not columns.size or sorted(map(str.lower, names)) != sorted(map(str.lower, _names(sensors))):
         return None
-    if any(len(cells) != width for cells in lines[start:]):
-        raise InputError(f"it is cut short, or not all its lines have {width} numbers")
-    rows, (rate, *others) = np.array(lines[start:], float).reshape(-1, width), _RATES[sensors]
     if others and (length := seconds()):
-        rate = min(rate, *others, key=lambda rate: abs(np.log(len(rows) / rate / length)))
-    return _table(f"Carstens text at {rate} Hz", names, rows, rate)
+        rate = min(rate, *others, key=lambda rate: abs(np.log(len(columns.T) / rate / length)))
+    return _table(f"Carstens text at {rate} Hz", names, columns.T, rate)
 
 
 def _names(sensors: int) -> list[str]:

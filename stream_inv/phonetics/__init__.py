@@ -1,0 +1,1 @@
+"""What phoneticians measure: tract variables, tokens, and gestures' landmarks."""
