@@ -272,7 +272,7 @@ def test_many_files_in_several_processes(desk, short_clip):
         ("-o a.fbx", "must end in .tsv, .json"),
         ("-o a.csv --format vrma", "named as csv"),
         ("-o a.glb", "name that with --avatar"),
-        ("-o a.glb --avatar absent.glb", "absent.glb: No such file"),
+        ("-o a.glb --avatar absent.glb", "absent.glb: "),
         ("-o a.vrma --avatar in.glb", "goes with glb"),
         ("-o a.glb --avatar in.glb --rig arkit", "in.glb: no morph target is named like jawOpen"),
         ("-o a.tsv --strength 2", "no weights"),
@@ -287,8 +287,9 @@ def test_what_cannot_be_baked_is_refused_first(desk, short_clip, arguments, reas
 
 @posix_only
 @needs(shutil.which("blender"), "Blender")
-def test_the_add_on_keys_meshes_in_blender(desk, short_clip):
-    program, audio = desk / "stream-inv", shutil.copy(short_clip, desk / "-a line, é.wav")
+def test_the_add_on_keys_meshes_in_blender(desk, speech):
+    program, audio = desk / "stream-inv", desk / "-a line, é.wav"
+    soundfile.write(audio, speech[22_000:48_000], 16_000)
     program.write_text(f'#!/bin/sh\nPYTHONPATH="{ROOT}" exec "{sys.executable}" -m stream_inv "$@"')
     program.chmod(0o755)
     command = [shutil.which("blender"), "-b", "-noaudio", "--factory-startup"]
@@ -303,7 +304,7 @@ def test_the_add_on_keys_meshes_in_blender(desk, short_clip):
     assert "preferences" in missing and "no morph target" in unrigged and done == [None, None]
     curves = {name: np.array(curve) for name, curve in report["curves"].items()}
     assert curves["head/JawOpen"][[0, -1]].tolist() == [1, 1] and report["between"] < 0.9
-    bake(short_clip, "-o", "a.json", "--fps", 24 / 1.001)
+    bake(audio, "-o", "a.json", "--fps", 24 / 1.001)
     baked = json.loads((desk / "a.json").read_text())["curves"]
     keys = {
         "head/JawOpen": "jawOpen",

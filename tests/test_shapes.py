@@ -131,8 +131,8 @@ def test_rounding_is_shared_out_and_f_is_not_m(frames):
     assert m["mouthPressLeft"] > 0.3 > f["mouthPressLeft"]
 
 
-def test_a_sound_that_only_half_seems_speech_stops_moving_the_mouth():
-    logits = np.repeat([1.0, 8.0, 1.0], [200, 20, 5])
+def test_what_only_half_seems_speech_stops_moving_the_mouth_unless_it_began_as_speech():
+    logits = np.repeat([1.0, 8.0, 1.0], [200, 20, 1_000])
     a = named(Blendshapes()(made_up(["AA"] * len(logits), logits, lower_lip_y=-6)))["A"]
     assert a[0] > 0.5 and not a[100:200].any() and a[200:].min() > 0.5
 

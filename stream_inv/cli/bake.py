@@ -10,7 +10,7 @@ from stream_inv.animation.baked.curves import live_link_csv, named_curves
 from stream_inv.animation.baked.targets import RIGS, match_targets
 from stream_inv.animation.baked.vrma import vrma
 from stream_inv.cli.options.audio import add_channel
-from stream_inv.cli.options.batch import add_batch, expand, run_batch
+from stream_inv.cli.options.batch import add_audio_files, add_batch, expand, run_batch
 from stream_inv.cli.options.model import add_model, inverter_maker
 from stream_inv.cli.options.shapes import add_shapes, blendshapes
 from stream_inv.cli.options.values import number
@@ -23,11 +23,9 @@ _CUES = ("tsv", "rhubarb")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    for add_group in (add_model, add_channel, add_shapes, add_batch):
+    for add_group in (add_audio_files, add_model, add_channel, add_shapes, add_batch):
         add_group(parser)
     add = parser.add_argument
-    add("audio", nargs="+", metavar="AUDIO", help="files, or folders of them")
-    add("-o", "--output", required=True, metavar="OUT", help="a file, or a folder for many")
     add("--format", type=str.lower, choices=_ENDINGS, help="default: OUT's ending, or json")
     add("--fps", type=number(float, 1, 1000), metavar="N", help="default: 60, or 100 for cues")
     add("--avatar", type=Path, metavar="FILE.glb", help="the avatar that a .glb is a copy of")

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from stream_inv.cli.options.audio import add_channel
-from stream_inv.cli.options.batch import add_batch, expand, run_batch
+from stream_inv.cli.options.batch import add_audio_files, add_batch, expand, run_batch
 from stream_inv.cli.options.model import add_model, inverter_maker
 from stream_inv.cli.options.shapes import add_shapes, blendshapes
 from stream_inv.cli.options.variables import add_variables, variable_columns
@@ -14,11 +14,16 @@ from stream_inv.sinks.formats import FORMATS, format_of, is_result
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    for add_group in (add_model, add_channel, add_shapes, add_variables, add_batch):
+    for add_group in (
+        add_audio_files,
+        add_model,
+        add_channel,
+        add_shapes,
+        add_variables,
+        add_batch,
+    ):
         add_group(parser)
     add = parser.add_argument
-    add("audio", nargs="+", metavar="AUDIO", help="files, or folders of them")
-    add("-o", "--output", required=True, metavar="OUT", help="a file, or a folder for many")
     add("--format", choices=FORMATS, help="default: OUT's ending, or csv")
     add("--shapes", action="store_true", help="add a column for each blendshape")
 

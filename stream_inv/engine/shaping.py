@@ -100,6 +100,7 @@ class Face(Struct):
     viseme: Leader
     following: int = -1  # the number of the frame that continues the stream
     doubt: float = 0.0  # from 0 to 1: for how long the sound has only half seemed speech
+    convinced: bool = False  # this sound surely was speech, as a held vowel is at its start
     shut_for: int = 0  # frames
 
 
@@ -114,7 +115,8 @@ def shape(
         own = outputs[row * rig.width : (row + 1) * rig.width]
         anew = face.following != first + row or own[rig.speech] < _NO_AUDIO
         if anew:
-            face.doubt, face.shut_for, face.vowel.index, face.viseme.index = 0.0, 0, -1, -1
+            face.doubt, face.convinced, face.shut_for = 0.0, False, 0
+            face.vowel.index = face.viseme.index = -1
         face.following = first + row + 1
         _aim(rig, face, position[row], own)
         _approach(rig, face.shown, 1.0 if anew else rig.rate)
@@ -179,7 +181,9 @@ def _shut(rig: Rig, face: Face, visemes: Doubles) -> None:
 @compiled
 def _voice(rig: Rig, face: Face, logit: float) -> float:
     """How far this is a voice. Music keeps the model in two minds, and so must convince it more."""
-    maybe, surely = _unit(logit / 2 + 0.5), _unit((logit - rig.sure) / 2)
+    surely = _unit((logit - rig.sure) / 2)
+    face.convinced = surely == 1 or face.convinced and logit > 0
+    maybe = 0.0 if face.convinced else _unit(logit / 2 + 0.5)
     change = rig.doubt_rises * maybe * (1 - surely) - rig.doubt_falls * surely - rig.doubt_fades
     face.doubt = _unit(face.doubt + change)
     return _unit((logit - rig.most_doubt * face.doubt) / 2 + 1)

@@ -16,6 +16,12 @@ from stream_inv.files import check_outputs, remove_partial_files
 _NOT_SETTINGS = {"audio", "folder", "output", "force", "jobs", "resume", "scheduler", "run"}
 
 
+def add_audio_files(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("audio", nargs="+", metavar="AUDIO", help="files, or folders of them")
+    add("-o", "--output", required=True, metavar="OUT", help="a file, or a folder for many")
+
+
 def add_batch(parser: ArgumentParser) -> None:
     add_force(parser)
     group = parser.add_argument_group("many files")
