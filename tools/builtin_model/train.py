@@ -31,7 +31,7 @@ _REPORT_EVERY = 500
 
 
 def train(work: Path, streams: Streams, steps: int, seed: int, start: Path | None) -> None:
-    """Train for `steps` in all: from the checkpoint in `work`, else `start`'s weights, else anew."""
+    """Train for `steps` in all: from the checkpoint in `work`, else from `start`, else anew."""
     torch.manual_seed(seed)
     torch.set_float32_matmul_precision("high")
     batch, checkpoint, done = next(streams), work / CHECKPOINT, 0
