@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from stream_inv.animation.shapes import Blendshapes
     from stream_inv.corpus.load import load_corpus
     from stream_inv.corpus.prepare import check_corpus
+    from stream_inv.drivers.measuring import measure
     from stream_inv.engine.frames import Frames
     from stream_inv.engine.inverter import Inverter, push_together
     from stream_inv.errors import InputError
@@ -31,6 +32,7 @@ __all__ = [
     "evaluate",
     "load_corpus",
     "load_model",
+    "measure",
     "push_together",
     "save_model",
     "tract_variables",
@@ -52,6 +54,7 @@ _HOMES = {
     "evaluate": "evaluation.evaluate",
     "load_corpus": "corpus.load",
     "load_model": "model.storage",
+    "measure": "drivers.measuring",
     "push_together": "engine.inverter",
     "save_model": "model.storage",
     "train": "training.train",

@@ -11,7 +11,8 @@ import numpy as np
 import soundfile
 from praatio import textgrid
 
-from stream_inv import InputError, Inverter
+from stream_inv import InputError, Inverter, measure, tract_variables
+from stream_inv.anatomy import REST
 from stream_inv.audio.files import AudioFile
 from stream_inv.corpus.folder import read_corpus
 from stream_inv.corpus.layout import Layout
@@ -50,7 +51,9 @@ def mutations(good, count=400):
 
 
 def main(name, folder):
-    ending = {"ema2wav": "csv", "xlabel": "lab", "mngu0": "ema"}.get(name, name)
+    ending = {"ema2wav": "csv", "xlabel": "lab", "mngu0": "ema", "tokens": "textgrid"}.get(
+        name, name
+    )
     path, mocha, time = folder / f"a.{ending}", mocha_files(), np.arange(100) / 100
     track = np.column_stack([time, wiggle(time), wiggle(time) + 1, wiggle(time) + 2])
     soundfile.write(folder / "a.wav", np.sin(np.arange(8000)), 16_000)
@@ -67,6 +70,14 @@ def main(name, folder):
         layout = Layout(units="mm") if name == "est" else layout
         for utterance in read_corpus(folder, layout, exclude_silence=labels).utterances:
             utterance.frames(160)
+
+    def palate(data):
+        path.write_bytes(data)
+        assert np.isfinite(tract_variables(REST, palate=path)["tip_constriction_degree"])
+
+    def tokens(data):
+        path.write_bytes(data)
+        measure(folder, measured=True, landmarks=True, output=folder / ".out.csv", report=len)
 
     def model(body):  # with a true checksum, as someone who meant harm would write it
         path.write_bytes(b"stream-inv model" + struct.pack("<II", 1, zlib.crc32(body)) + body)
@@ -107,6 +118,8 @@ def main(name, folder):
         "mngu0": (corpus, mngu0_file()),
         "xlabel": (corpus, b"separator ;\nnfields 1\n#\n 0.2 26 #\n 0.5 26 a ; x\n 1 26 #\n"),
         "textgrid": (corpus, grid()),
+        "palate": (palate, b"x y\n-66 16.5\n-40 20.5\n-15 13\n-2 2\n"),
+        "tokens": (tokens, grid()),
         "joined": (audio, (wav[:40] + bytes(4) + wav[44:1_000]) * 3),
         **({name: (audio, encoded(np.sin(np.arange(5_000)) / 2, name))} if name in KINDS else {}),
         "message": (message, b"audio.voice " + msgpack.packb({"rate": 16_000, "pcm": bytes(20)})),

@@ -11,6 +11,7 @@ from .conftest import ANY_PORT, ROOT
 
 PARSERS = [
     *"csv tsv pos ema est mat lab textgrid txt ema2wav ssff mngu0 xlabel".split(),
+    *("palate", "tokens"),
     *"joined aiff caf nist flac vorbis opus mp3 m4a aac webm wma".split(),
     *("wav extensible", "wav MS_ADPCM"),
     *"message 1-glds-map 1-local-regression 1-default".split(),

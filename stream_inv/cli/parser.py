@@ -17,6 +17,7 @@ COMMANDS = {
     "bake": "make animation files from audio files",
     "calibrate": "suit the vowels' shapes to a voice",
     "check": "look for wrong axes, offsets, rates and dead sensors in a corpus",
+    "measure": "a table of tokens, from audio and TextGrids",
     "train": "train a model on your own recordings",
     "evaluate": "score a model, or cross-validate a recipe",
     "download": "fetch a public corpus",

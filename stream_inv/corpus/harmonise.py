@@ -10,7 +10,7 @@ from stream_inv.corpus.layout import check_units, in_order
 from stream_inv.corpus.utterance import Corpus, Utterance
 from stream_inv.errors import InputError
 
-_STRAY_MM = 40  # a sensor this far from where it usually is has come off, or holds an error code
+STRAY_MM = 40  # a sensor this far from where it usually is has come off, or holds an error code
 
 
 def common_channels(
@@ -57,7 +57,7 @@ def without_strays(corpus: Corpus, leave_out: Callable[[str], None]) -> Corpus:
         middles[speaker] = np.array(list(middle.values()))
     usable = []
     for utterance in corpus.utterances:
-        lost = ~(np.abs(utterance.position - middles[utterance.speaker]) < _STRAY_MM).all(axis=1)
+        lost = ~(np.abs(utterance.position - middles[utterance.speaker]) < STRAY_MM).all(axis=1)
         utterance.position[lost] = np.nan
         if lost.any():
             share = f"{lost.sum()} of {len(lost)} samples"
@@ -65,7 +65,7 @@ def without_strays(corpus: Corpus, leave_out: Callable[[str], None]) -> Corpus:
         if not lost.all():
             usable.append(utterance)
     if not usable:
-        raise InputError(f"in every recording a sensor is lost or over {_STRAY_MM} mm out of place")
+        raise InputError(f"in every recording a sensor is lost or over {STRAY_MM} mm out of place")
     return replace(corpus, utterances=usable)
 
 

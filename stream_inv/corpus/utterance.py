@@ -13,7 +13,7 @@ from stream_inv.corpus.formats.table import Intervals
 from stream_inv.corpus.layout import Layout
 from stream_inv.frontend.resampler import RATE
 
-_LONGEST_BRIDGE = 0.05  # seconds: a shorter dropout is interpolated, a longer one left out
+LONGEST_BRIDGE = 0.05  # seconds: a shorter dropout is interpolated, a longer one left out
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +71,7 @@ class Utterance:
         step = float(np.median(np.diff(self.time)))
         after = np.searchsorted(time, instants).clip(1, len(time) - 1)
         usable = (instants >= time[0] - step / 2) & (instants <= time[-1] + step / 2)
-        usable &= time[after] - time[after - 1] <= _LONGEST_BRIDGE + step
+        usable &= time[after] - time[after - 1] <= LONGEST_BRIDGE + step
         for intervals in (self.said,) if self.speech is None else (self.said, self.speech):
             inside = np.zeros(len(instants), bool)
             for start, end, _ in intervals:

@@ -28,9 +28,9 @@ class Ledger:
             if self._path.stat().st_size > _LARGEST:
                 self._path.replace(self._older)
 
-    def work(self, inputs: Iterable[Path]) -> bytes:
+    def work(self, inputs: Iterable[Path], *details: object) -> bytes:
         """What would be made of them now. Ask before they are read: they may change meanwhile."""
-        return _digest(self._settings, [_state(path) for path in inputs])
+        return _digest(self._settings, [_state(path) for path in inputs], details)
 
     def has(self, work: bytes, output: Path) -> bool:
         return _line(work, output) in self._lines

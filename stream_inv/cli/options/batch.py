@@ -3,7 +3,7 @@
 import glob
 import os
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -45,7 +45,7 @@ def settings_of(options: Namespace) -> dict[str, object]:
     return {name: value for name, value in vars(options).items() if name not in _NOT_SETTINGS}
 
 
-def inputs_of(options: Namespace, jobs: Sequence[Job]) -> list[Path]:
+def inputs_of(options: Namespace, jobs: Iterable[Job]) -> list[Path]:
     named = [value for value in settings_of(options).values() if isinstance(value, Path)]
     return [*named, *(path for job in jobs for path in job.inputs)]
 
@@ -58,28 +58,35 @@ def run_batch(
 ) -> int:
     """The exit status. `write` makes one job's output, and `is_result` knows an earlier one."""
     worker = Worker(options.command, write, is_result, options.force)
-    done = finish(options, jobs, worker, Ledger(settings_of(options)))
+    ledger = Ledger(settings_of(options))
+    done = finish(options, {job: ledger.work(job.inputs) for job in jobs}, worker, ledger)
     return summarise(len(jobs), len(done))
 
 
-def finish(options: Namespace, jobs: Sequence[Job], worker: Worker, ledger: Ledger) -> set[Job]:
-    """The jobs whose outputs are then up to date. Each of the others has had its line."""
-    work = {job: ledger.work(job.inputs) for job in jobs if not job.piped}
-    done = {job for job in work if options.resume and ledger.has(work[job], job.output)}
-    due = [job for job in jobs if job not in done]
+def finish(
+    options: Namespace,
+    work: Mapping[Job, bytes],
+    worker: Worker,
+    ledger: Ledger,
+    kept: Iterable[Job] = (),
+) -> set[Job]:
+    """The jobs that are then up to date, `kept` among them. The others have had a line."""
+    done = set(kept)
+    if options.resume:
+        done |= {job for job in work if not job.piped and ledger.has(work[job], job.output)}
+    due = [job for job in work if job not in done]
     outputs = [job.output for job in due]
-    check_outputs(outputs, inputs_of(options, jobs), worker.command, worker.is_result, worker.force)
+    check_outputs(outputs, inputs_of(options, work), worker.command, worker.is_result, worker.force)
     if options.resume:
         remove_partial_files(outputs)  # of a run that was killed
     for job, reason in run_jobs(worker, due, options.jobs, options.scheduler, say):
         if reason:
             fail(reason)
-            continue
-        done.add(job)
-        if job in work:
+        else:
+            done.add(job)
             ledger.add(work[job], job.output)
-    if skipped := len(jobs) - len(due):
-        say(f"skipped {skipped} of {len(jobs)} files, which were finished")
+    if skipped := len(work) - len(due):
+        say(f"skipped {skipped} of {len(work)} files, which were finished")
     return done
 
 

@@ -1,0 +1,46 @@
+"""A folder's labelled recordings."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from stream_inv.corpus.pairing import group
+from stream_inv.errors import InputError
+
+_TRACE = re.compile(r"(.*[\W_])?pal(ate)?([\W_].*)?\.(dat|txt|csv|tsv)", re.IGNORECASE)
+
+
+class Recording(NamedTuple):
+    name: str  # its audio's path in the folder, or else its track's
+    source: Path  # the audio, or with sensors the track
+    labels: Path
+    audio: Path | None = None  # beside a track
+
+
+def find_recordings(folder: Path, sensors: bool, report: Callable[[str], None]) -> list[Recording]:
+    """`report` is told of each one that lacks a part."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder")
+    found, left_out = [], list[str]()
+    for track, audio, labels in group(folder, left_out.append, sensors):
+        source, named = track if sensors else audio or track, audio or track
+        if not labels and track and track.suffix.lower() == ".mat":
+            labels = track
+        if source and labels and named:
+            name = named.relative_to(folder).as_posix()
+            found.append(Recording(name, source, labels, audio if sensors else None))
+        elif named and not is_trace(named):
+            lacking = "TextGrid" if source else "track"
+            left_out.append(f"{named.relative_to(folder)}: no {lacking} has its name")
+    if not found:
+        reason = left_out[-1] if left_out else f"it has no {'track' if sensors else 'audio'}"
+        raise InputError(f"nothing to measure in {folder}: {reason}")
+    for reason in left_out:
+        report(f"left out {reason}")
+    return found
+
+
+def is_trace(path: Path) -> bool:
+    """By its name."""
+    return bool(_TRACE.fullmatch(path.name))
