@@ -54,6 +54,11 @@ def test_an_ag501_export(tmp_path, export):
         table_of(tmp_path / "0023.TXT", EXPORTS[export][:-40])
 
 
+def test_a_damaged_first_row_is_not_taken_for_a_title(tmp_path):
+    with pytest.raises(InputError, match="not all its lines"):
+        table_of(tmp_path / "a.txt", b"x" + EXPORTS["bare"])
+
+
 @pytest.mark.parametrize("rate", [250, 1250])
 def test_an_exports_rate_is_that_which_fits_its_audio(tmp_path, speech, rate):
     (tmp_path / "a.txt").write_bytes(EXPORTS["bare"])
@@ -128,7 +133,7 @@ def test_ema2wav_gives_its_positions_alone(tmp_path):
 
 def test_mngu0(tmp_path):
     table = table_of(tmp_path / "mngu0_s1_0001.ema", mngu0_file())
-    channels = Layout.parse("TT=T1,TB=T2,TD=T3", None, None).channels(table)
+    channels = Layout().channels(table)
     assert tuple(channels) == CHANNELS[:12]
     found = np.transpose(list(channels.values()))
     np.testing.assert_allclose(found, REST[:12] + wiggle(table.time), atol=1e-4)

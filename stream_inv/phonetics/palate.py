@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from stream_inv.anatomy import PALATE_X, PALATE_Y
 from stream_inv.arrays import Array
-from stream_inv.corpus.formats.cells import read_rows, to_columns
+from stream_inv.corpus.formats.cells import read_rows, split_header
 from stream_inv.corpus.formats.table import MILLIMETRES
 from stream_inv.errors import InputError
 
@@ -110,13 +110,15 @@ def read_palate(path: Path, usual: Mapping[str, float], axes: Sequence[str] = ()
 
 
 def _columns(path: Path) -> Array:
-    try:
-        header, columns = to_columns(read_rows(path))
-    except ValueError:
-        header, columns = [], np.empty((0, 0))
+    header, rows = split_header(read_rows(path))
     titles = [re.sub(r"palate|mm|cm|[\W_]", "", cell.casefold()) for cell in header]
-    if {"x", "y"} <= set(titles):
-        columns = columns[[titles.index(axis) for axis in "xyz" if axis in titles]]
+    try:
+        if {"x", "y"} <= set(titles):
+            named = [titles.index(axis) for axis in "xyz" if axis in titles]
+            rows = [[row[index] for index in named] for row in rows]
+        columns = np.array(rows, float, ndmin=2).T
+    except (ValueError, IndexError):
+        columns = np.empty((0, 0))
     columns[~(np.abs(columns) < 1e7)] = np.nan
     if len(columns) not in (2, 3) or np.isnan(columns).all(axis=1).any():
         raise InputError("it must have x and y on each line, or x, y and z")

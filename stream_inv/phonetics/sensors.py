@@ -42,20 +42,21 @@ class Sensors:
         tracks = self._survey(recordings, report)
         channels = in_order(name for track in tracks.values() for name in track.channels)
         speakers = _speakers(tracks)
-        if trace and len(speakers) > 1:
+        several = len(speakers) > 1
+        if trace and several:
             raise InputError(f"--palate is one speaker's, but there are {', '.join(speakers)}")
         sources = {recording.source for recording in recordings}
         traces = [path for path in visible_files(folder) if is_trace(path) and path not in sources]
         palates: dict[str, Palate | None] = {}
         for speaker, names in speakers.items():
-            others = len(speakers) > 1
             own = [
-                path for path in traces if not others or _owners(path, folder, tracks) <= {*names}
+                path for path in traces if not several or _owners(path, folder, tracks) <= {*names}
             ]
             position = np.concatenate([_on(channels, tracks[name]) for name in names])
             palate, origin = self._palate(channels, position, trace, own, report)
             if palate:
-                report(f"the palate{f' of {speaker}' if others else ''} is {origin}")
+                whose = f" of {speaker} (as in {names[0]})" if several else ""
+                report(f"the palate{whose} is {origin}")
             palates |= dict.fromkeys(names, palate)
         # A speaker with no tongue has the same columns, left empty.
         self.tract = Tract(channels, next(filter(None, palates.values()), None))

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from stream_inv.arrays import Array
-from stream_inv.corpus.formats.cells import read_rows, to_columns
+from stream_inv.corpus.formats.cells import read_rows, split_header
 from stream_inv.corpus.formats.table import Table
 from stream_inv.errors import InputError
 
@@ -37,16 +37,17 @@ def read_carstens_text(path: Path, seconds: Callable[[], float | None]) -> Table
     sensors, spare = divmod(len(lines[len(lines) // 2]) if lines else 0, len(_FIELDS))
     if spare or sensors not in _RATES:
         return None
+    header, lines = split_header(lines)
     try:
-        header, columns = to_columns(lines)
+        rows = np.array(lines, float)
     except ValueError:
         raise InputError("it is cut short, or not all its lines are numbers of one count") from None
     names, (rate, *others) = header or _names(sensors), _RATES[sensors]
-    if not columns.size or sorted(map(str.lower, names)) != sorted(map(str.lower, _names(sensors))):
+    if not rows.size or sorted(map(str.lower, names)) != sorted(map(str.lower, _names(sensors))):
         return None
     if others and (length := seconds()):
-        rate = min(rate, *others, key=lambda rate: abs(np.log(len(columns.T) / rate / length)))
-    return _table(f"Carstens text at {rate} Hz", names, columns.T, rate)
+        rate = min(rate, *others, key=lambda rate: abs(np.log(len(rows) / rate / length)))
+    return _table(f"Carstens text at {rate} Hz", names, rows, rate)
 
 
 def _names(sensors: int) -> list[str]:

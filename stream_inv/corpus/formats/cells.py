@@ -1,11 +1,8 @@
-"""Columns of numbers that need have no header."""
+"""Rows of numbers that need have no header."""
 
 import re
 from pathlib import Path
 
-import numpy as np
-
-from stream_inv.arrays import Array
 from stream_inv.corpus.formats.delimited import read_text
 
 _SPACED = str.maketrans(',;"#', "    ")
@@ -13,13 +10,13 @@ _NUMBER = re.compile(r"[-+]?([.\d]+(e[-+]?\d+)?|nan)", re.IGNORECASE)
 _UNIT = re.compile(r"[(\[]\w+[)\]]")
 
 
-def to_columns(rows: list[list[str]]) -> tuple[list[str], Array]:
-    """Any header, and (columns, rows). Raises ValueError unless the rest is rows of one width."""
-    start = next((at for at, row in enumerate(rows) if all(map(_NUMBER.fullmatch, row))), len(rows))
-    columns = np.array(rows[start:], float, ndmin=2).T
+def split_header(rows: list[list[str]]) -> tuple[list[str], list[list[str]]]:
+    """Any header, and the rows from the first that is mostly numbers."""
+    numeric = (2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in row) > len(row) for row in rows)
+    start = next((at for at, mostly in enumerate(numeric) if mostly), len(rows))
     above = ([cell for cell in row if not _UNIT.fullmatch(cell)] for row in rows[:start][::-1])
-    headers = [row for row in above if len(row) == len(columns)]
-    return max(headers, key=lambda row: len(set(row)), default=[]), columns  # not a row of units
+    headers = [row for row in above if len(row) == len(rows[-1])]
+    return max(headers, key=lambda row: len(set(row)), default=[]), rows[start:]  # not its units
 
 
 def read_rows(path: Path) -> list[list[str]]:
