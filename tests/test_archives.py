@@ -19,6 +19,11 @@ from .conftest import needs, read_csv, refusal, run, wait_until
 from .samples import mview_file
 
 needs_dask = needs(importlib.util.find_spec("distributed"), "the dask extra")
+LOOPBACK = {
+    "host": "127.0.0.1",
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+}
 
 
 @pytest.fixture(autouse=True)
@@ -116,9 +121,7 @@ def test_the_audio_inside_mview_files_is_inverted_and_other_matlab_files_are_not
 def cluster():
     from distributed import LocalCluster
 
-    local = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
-    local["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster:
+    with LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as cluster:
         yield cluster
 
 
@@ -159,3 +162,15 @@ def test_a_scheduler_that_is_not_there_or_cannot_be_used_gets_one_line(monkeypat
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
         assert "no Dask scheduler" in refusal("invert", "in", "-o", "out", "--scheduler", address)
         assert "pipe" in refusal("invert", "-", "-o", "a.csv", "--scheduler", address)
+
+
+@needs_dask
+def test_a_scheduler_that_goes_away_gets_one_line(start):
+    from distributed import LocalCluster
+
+    with LocalCluster(n_workers=0, **LOOPBACK) as cluster:
+        process = start("invert", "in", "-o", "out", "--scheduler", cluster.scheduler_address)
+        assert b"waiting for a worker" in process.stderr.readline()
+        wait_until(lambda: len(cluster.scheduler.tasks) == 4, 120)
+    (line,) = process.communicate(timeout=120)[1].splitlines()
+    assert b"has gone" in line and process.returncode == 1

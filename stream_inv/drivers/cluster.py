@@ -19,7 +19,8 @@ def run_on_cluster(
 ) -> Iterator[tuple[Job, Result | Exception]]:
     """Results as they come, or for a job that the cluster gave up, the reason."""
     distributed = import_extra("distributed", "dask")
-    logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)  # each fault gets one line
+    for name in ("distributed", "distributed.client"):  # each fault gets one line, not a traceback
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     try:
         client = distributed.Client(address, set_as_default=False)
     except (OSError, ValueError, TypeError):

@@ -19,10 +19,10 @@ from stream_inv.phonetics.tokens import Row
 
 # A spreadsheet's copy has neither these quotes nor all these decimals.
 _RESULT = re.compile(
-    rb'(\xef\xbb\xbf)?file,label,start,end,[\w,.+-]+\n((?:"[^"]*+")++,){2}-?\d+\.\d{6}'
-    rb'(,(-?\d+\.\d{4,6}|"\w*"|\d+(?=,))?)++\n'
+    rb'(\xef\xbb\xbf)?file,label,start,end,[\w,.+-]+\n(("[^"]*")+,){2}-?\d+\.\d{6}'
+    rb'(,(-?\d+\.\d{4,6}|"\w*"|\d+(?=,))?)+\n'
 )
-_RECORD = re.compile(rb'((?:"[^"]*+")++)(?:"[^"]*+"|[^"\n]++)*+\n')  # and its first cell
+_RECORD = re.compile(rb'((?:"[^"]*")+),(?:"[^"]*"[^"\n]*)+\n')  # and its first cell
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _NOT_TEXT = re.compile(  # to a spreadsheet: a formula, a truth value, a number, a time or a date
     rf"\s*[-=+@].*|true|false|(?![1-9]\d{{0,10}}\Z|0\Z)[.,(]?\d[-+\d\s.,:/%)]*(e[-+]?\d+)?"

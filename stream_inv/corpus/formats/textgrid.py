@@ -9,7 +9,7 @@ from stream_inv.corpus.formats.table import Intervals
 from stream_inv.errors import InputError
 
 _NUMBER = r"(?<![^\s=])([-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?)(?!\S)"
-_VALUE = re.compile(rf'"((?:[^"]++|"")*+)"|{_NUMBER}|!.*')  # or a comment
+_VALUE = re.compile(rf'"([^"]*(?:""[^"]*)*)"(?!")|{_NUMBER}|!.*')  # or a comment
 _HEAD = 'File type = "ooTextFile"\nObject class = "TextGrid"\n'
 MARK = f"{_HEAD}   \n".encode()  # the start of ours. Praat saves that third line empty
 
