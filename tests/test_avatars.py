@@ -105,7 +105,8 @@ def test_a_file_gives_sixty_a_second_and_ends_at_rest(short_clip):
 
 
 def test_a_receiver_may_be_absent_and_come_back_and_live_frames_leave_at_once(speech, monkeypatch):
-    monkeypatch.setattr("stream_inv.sinks.avatar._STALL_S", 1000)
+    for module in ("sinks.avatar", "animation.playout"):
+        monkeypatch.setattr(f"stream_inv.{module}.STALL_S", 1000)
     inverter, chunks = Inverter(), speech[:32_000].reshape(2, -1, 160)
     with udp_receiver() as (_, address):
         pass

@@ -16,7 +16,7 @@ def add(playout, numbers, now):
     playout.add([10_000 * number for number in numbers], numbers, now)
 
 
-def show(playout, arrivals, start=0.0):
+def show(playout, arrivals, start=0.0, heard=False):
     """When each frame is shown, given when which frames arrive."""
     shown, now = {}, start
     for arrives, numbers in [*arrivals, (1e9, None)]:
@@ -24,6 +24,8 @@ def show(playout, arrivals, start=0.0):
             now = max(now, playout.next_due)
             shown[playout.take(now).item] = now
         if numbers:
+            if heard:
+                playout.cue(numbers[0] / 100, (numbers[-1] + 1) / 100, arrives)
             add(playout, numbers, now := arrives)
             if frame := playout.take(now):
                 shown[frame.item] = now
@@ -32,11 +34,12 @@ def show(playout, arrivals, start=0.0):
 
 def test_a_burst_is_shown_at_its_own_pace_and_a_later_one_when_it_comes():
     arrivals = [(5, range(200)), (5.01, range(200, 600)), (20, range(600, 700))]
-    expected = {k: 5 + k / 100 if k < 600 else 14 + k / 100 for k in range(700)}
+    expected = {k: 5 + k / 100 for k in range(600)}
+    expected |= {k: 20 + (k - 602.5) / 100 for k in range(603, 700)}  # the stall held three back
     assert show(Playout(), arrivals) == pytest.approx(expected)
 
 
-@given(st.lists(st.tuples(st.floats(0, 3), st.integers(3, 200)), min_size=1, max_size=12))
+@given(st.lists(st.tuples(st.floats(0, 3), st.integers(4, 200)), min_size=1, max_size=12))
 def test_it_keeps_the_time_of_a_player_that_waits_whenever_it_runs_out(bursts):
     arrivals, expected, now, count, free = [], {}, 0.0, 0, 0.0
     for pause, frames in bursts:
@@ -44,10 +47,12 @@ def test_it_keeps_the_time_of_a_player_that_waits_whenever_it_runs_out(bursts):
         begins = max(now, free)
         expected |= {count + k: begins + k / 100 + 0.25 for k in range(frames)}
         count, free = count + frames, begins + frames / 100
-    assert show(Playout(0.25, pinned=True), arrivals) == pytest.approx(expected)
+    shown = show(Playout(0.25, pinned=True), arrivals, heard=True)
+    assert shown == pytest.approx({k: expected[k] for k in shown})
+    assert len(shown) >= count - 3 * (len(bursts) - 1)
 
 
-@pytest.mark.parametrize(("live", "jitter"), [(True, 0.2), (False, 0.012)])
+@pytest.mark.parametrize(("live", "jitter"), [(True, 0.08), (False, 0.012)])
 def test_a_microphones_frames_do_not_wait(live, jitter):
     random = np.random.default_rng(0)
     times = np.maximum.accumulate(np.arange(1000) / 100 + random.uniform(0, jitter, 1000))
@@ -77,6 +82,12 @@ def test_frames_that_a_pause_held_back_do_not_delay_the_next_sentence():
     show(playout, [(0, range(90))])
     assert playout.cue(1, 2, 7) == 7
     assert show(playout, [(7, range(90, 190))])[150] == pytest.approx(7.5)
+
+
+@pytest.mark.parametrize("live", [False, True])
+def test_the_frames_that_end_a_stalled_stream_do_not_open_the_mouth_again(live):
+    arrivals = [*((k / 100, [k]) for k in range(98)), (1.5, [98, 99]), (1.5, [100])]
+    assert list(show(Playout(live=live), arrivals)) == list(range(98))
 
 
 def test_a_run_follows_the_one_before_unless_that_is_cleared():

@@ -9,6 +9,8 @@ from typing import Generic, TypeVar
 Item = TypeVar("Item")
 
 MOST_WAITING_S = 600  # frames that would wait for longer are dropped
+STALL_S = 0.1  # with no frame for this long, the audio has stopped
+_HELD_BACK_S = 0.035  # its last frames come only when it resumes or ends, too late to be shown
 _JITTER_S = 0.015  # a frame that is only this early does not wait
 # A source is live if, for two windows with no pause, it stays equally far ahead of the clock.
 _WINDOW_S, _PAUSE_S, _STEADY_S = 1.0, 0.6, 0.025
@@ -35,6 +37,7 @@ class Playout(Generic[Item]):
     _end: float
     _last_run_ends: float
     _newest: float  # the last frame's time in its stream
+    _stalls: float  # unless another frame comes by then
 
     def __init__(self, offset: float = 0.0, *, live: bool = False, pinned: bool = False) -> None:
         self._offset, self._pinned = offset, pinned
@@ -68,13 +71,19 @@ class Playout(Generic[Item]):
         first, last = time_us[0] / 1e6, time_us[-1] / 1e6
         if first < self._newest:
             self.end_run()
-        if last >= self._resumed_at:  # earlier frames were held back by the pause, and are past
+        if now > self._stalls:
+            self._stale_before = max(self._resumed_at, self._newest + _HELD_BACK_S)
+            self._resumed_at = self._stale_before
+        if last >= self._resumed_at:  # earlier frames are past already
             self.cue(max(first, self._resumed_at), last, now)
         self._newest = last
         if not self._pinned:
             self._catch_up(self._origin + first - now, now)
         origin = now - last if self._origin + last - now < self._tolerance else self._origin
+        self._stalls = origin + last + STALL_S
         for instant, item in zip(time_us, items, strict=True):
+            if instant / 1e6 < self._stale_before:
+                continue
             if (due := origin + instant / 1e6) > now + MOST_WAITING_S:
                 break
             self._run[instant] = waiting = Waiting(due + self._offset, instant, item)
@@ -99,7 +108,7 @@ class Playout(Generic[Item]):
     def end_run(self) -> None:
         """Time begins again. The next run follows whatever is still waiting."""
         self._origin = self._resumed_at = self._newest = self._arrived = -math.inf
-        self._last_run_ends = self._end
+        self._last_run_ends, self._stalls, self._stale_before = self._end, math.inf, -math.inf
         self._run: dict[int, Waiting[Item]] = {}
 
     def clear(self) -> None:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from stream_inv.animation.playout import Playout
+from stream_inv.animation.playout import STALL_S, Playout
 from stream_inv.animation.vocabulary import REST
 from stream_inv.arrays import Array
 from stream_inv.sinks.protocol import Movement
@@ -18,7 +18,6 @@ if TYPE_CHECKING:  # `listen` starts without the engine
 Encode = Callable[[Array, float], bytes]  # weights and seconds to one datagram
 Receiver = tuple[Encode, Callable[[bytes], None]]
 
-_STALL_S = 0.1  # the last frame is held for this long
 _FADE, _FADE_STEP_S = (0.5, 0, 0, 0), 0.015  # rest decides how the face is left; UDP can lose it
 _SOUND_MARGIN_S = 0.04  # so that a little jitter leaves no gap in the sound
 
@@ -108,7 +107,7 @@ class Avatar:
 
     def _update(self, now: float) -> None:
         if frame := self._playout.take(now):
-            self._shown, self._fade, self._fade_due = frame.item, iter(_FADE), now + _STALL_S
+            self._shown, self._fade, self._fade_due = frame.item, iter(_FADE), now + STALL_S
             if (tick := frame.time_us * self._rate // 1_000_000) != self._tick:
                 self._send(frame.item, tick)
         elif now >= self._fade_due:
