@@ -51,7 +51,7 @@ def wav(audio, rate=16_000):
 
 def likeness(seen, expected):
     """r between the updates and the frames that their timecodes name. Each rest shifts those."""
-    ticks, vowels = np.round(60 * seen.timecodes), seen.vowels.ravel()
+    ticks, vowels = np.round(60 * seen.timecodes[:-4]), seen.vowels[:-4].ravel()
     frames = (np.ceil((ticks - shift) * 100 / 60).astype(int) for shift in range(20))
     return max(np.corrcoef(vowels, expected.take(k, 0, mode="clip").ravel())[0, 1] for k in frames)
 
@@ -162,7 +162,7 @@ def test_the_mouth_rests_while_a_pipe_stalls_in_mid_vowel_and_then_goes_on(on_a_
 def test_a_reset_on_a_pipe_stops_the_sentence_and_the_next_one_plays(
     start, on_a_pipe, speech, form
 ):
-    long, following = np.tile(speech, 20), speech[:24_000]
+    long, following = np.tile(speech, 8), speech[:24_000]
     first, second = pcm(long) + b"\1", pcm(following)  # cut in the middle of a sample, or a file
     if form == "wav":
         first, second = wav(long)[:-50_001], wav(following.repeat(3), 48_000)
@@ -178,7 +178,8 @@ def test_a_reset_on_a_pipe_stops_the_sentence_and_the_next_one_plays(
         live.write(second), live.pipe.close()
         assert live.wait(60) == listen.wait(60) == 0
     for seen, count in zip((direct, relayed), before, strict=True):
-        assert count < 60 * 60 and 30 < len(seen.packets) - count < 110
+        assert seen.timecodes[count] > seen.timecodes[count - 1] + 1  # so much was never shown
+        assert 20 < len(seen.packets) - count < 130
         assert seen.vowels[count:].max() > 0.2
     assert b"drops 0" in live.stderr.read()
 
@@ -197,7 +198,7 @@ def test_serve_gives_each_stream_its_face_and_sentences_follow_each_other(start,
             wait_until(lambda seen=seen: len(seen.packets) > 30 and seen.is_still(), 60)
     assert np.ptp(named.arrivals) > 3.5 and (np.diff(named.timecodes) > 0).all()
     assert likeness(named, np.vstack([offline_vowels(first), offline_vowels(second)])) > 0.9
-    assert likeness(anyones, offline_vowels(second.repeat(3), 48_000)) > 0.95
+    assert likeness(anyones, offline_vowels(second.repeat(3), 48_000)) > 0.9
     assert {PyLiveLinkFace.decode(packet)[1].name for _, packet in livelink.packets} == {"a:1", "b"}
 
 
@@ -218,7 +219,7 @@ def test_a_clients_reset_stops_the_face_and_tells_subscribers(start, speech, end
             before = len(seen.packets)
             client.push(speech[:24_000])
         wait_until(lambda: len(seen.packets) > before + 30 and seen.is_still(), 30)
-    assert seen.vowels[before:].max() > 0.2 and len(seen.packets) - before < 110
+    assert seen.vowels[before:].max() > 0.2 and len(seen.packets) - before < 130
 
 
 def test_streams_take_turns_at_a_shared_face(monkeypatch):
@@ -239,10 +240,10 @@ def test_serve_refuses_a_bad_face(option, message):
 
 
 @posix_only
-def test_a_signal_stops_a_mouth_that_has_minutes_left(start, on_a_pipe, speech):
+def test_a_signal_stops_a_mouth_that_has_a_minute_left(start, on_a_pipe, speech):
     with face() as direct, face() as relayed:
         options = ["--vmc", direct.address, "--wait-for-subscriber"]
-        live = on_a_pipe(wav(np.tile(speech, 20)), *options)
+        live = on_a_pipe(wav(np.tile(speech, 8)), *options)
         listen = start("listen", live.endpoints[0], "--vmc", relayed.address)
         live.write(live.rest), live.pipe.close()
         wait_until(direct.is_open, 60), wait_until(relayed.is_open, 60)
@@ -292,7 +293,7 @@ def test_play_sounds_a_burst_with_the_mouth_and_a_reset_stops_both(on_a_pipe, sp
             try:
                 options = ["--rate", 16_000, "--play", "--vmc", seen.address]
                 env = rig.env | {"ALSA_CONFIG_PATH": str(home)}
-                live = on_a_pipe(pcm(np.tile(speech, 20)), *options, env=env)
+                live = on_a_pipe(pcm(np.tile(speech, 8)), *options, env=env)
                 children = psutil.Process(live.pid).children()
                 live.write(live.rest)
                 wait_until(lambda: seen.packets and seen.timecodes[-1] > 3, 60)

@@ -25,7 +25,7 @@ class Timetable:
     def __init__(self, rate: int) -> None:
         self._rate, self._lock = rate, threading.Lock()
         self._waiting: deque[tuple[int, bytes]] = deque()  # each with its first sample's number
-        self._next, self._error, self._stop = 0, 0.0, 0
+        self._next, self._error, self._stop = 0, 0.0, 0  # in samples
 
     def add(self, when: float, sound: bytes) -> None:
         start = round(when * self._rate)
@@ -39,13 +39,10 @@ class Timetable:
 
     def take(self, when: float, count: int) -> bytearray:
         """The next samples, which will be heard at about `when`. Its jitter leaves no mark."""
-        error = when * self._rate - self._next
-        self._error += (error - self._error) * (1 if abs(error) > self._rate / 4 else 0.05)
-        if not self._waiting or abs(self._error) > _DRIFT_S * self._rate:
-            self._next, self._error = self._next + round(self._error), 0.0
-        block, first = bytearray(_WIDTH * count), self._next
-        self._next += count
         with self._lock:
+            self._follow(when * self._rate - self._next, count)
+            block, first = bytearray(_WIDTH * count), self._next
+            self._next += count
             while self._waiting and self._waiting[0][0] < self._next:
                 start, sound = self._waiting[0]
                 part = sound[_WIDTH * max(first - start, 0) : _WIDTH * (self._next - start)]
@@ -55,6 +52,17 @@ class Timetable:
                     break
                 self._waiting.popleft()
         return block
+
+    def _follow(self, error: float, count: int) -> None:
+        """Quickly in silence, where a step cannot be heard, and otherwise only when it must."""
+        if abs(error) > self._rate / 4:
+            self._next, self._error = self._next + round(error), 0.0
+        elif not self._waiting or self._waiting[0][0] > self._next + count:
+            self._next, self._error = self._next + round(0.4 * error), 0.0
+        else:
+            self._error += 0.05 * (error - self._error)
+            if abs(self._error) > _DRIFT_S * self._rate:
+                self._next, self._error = self._next + round(self._error), 0.0
 
 
 def _open(rate: int, timetable: Timetable) -> list[Any]:
