@@ -100,3 +100,12 @@ def test_the_mix_does_not_depend_on_the_chunks(size, rate, seed):
     left = random.normal(size=6_000) * np.geomspace(1e-6, 0.3, 6_000)
     stereo = np.column_stack([left, left * np.repeat(random.choice([-0.9, 0, 1], 6), 1_000)])
     np.testing.assert_allclose(in_chunks(stereo, size, rate), to_mono(stereo, rate), atol=1e-15)
+
+
+def test_a_microphones_floats_are_mixed_as_any_others_are(speech):
+    stereo = np.column_stack([speech, -0.9 * speech]).astype(np.float32)[:48_000]
+    stereo[30_000] = np.nan, 2  # which the short way must leave to the long one
+    intake = Intake(16_000)
+    mixed = np.concatenate([intake.push(block) for block in stereo.reshape(-1, 160, 2)])
+    assert np.array_equal(mixed, Intake(16_000).push(stereo.astype(float)))
+    assert np.array_equal(mixed[16_000:30_000], stereo[16_000:30_000, 0]) and mixed[30_000] == 0

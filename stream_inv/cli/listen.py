@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import IO, cast
 
 from stream_inv.cli.console import Console
-from stream_inv.cli.options.avatars import open_avatar, open_receivers
+from stream_inv.cli.options.avatars import add_avatars, open_avatar, open_receivers
 from stream_inv.cli.options.network import add_subscribing
-from stream_inv.cli.options.sinks import add_sinks, open_sinks
 from stream_inv.cli.options.values import add_force, number
 from stream_inv.drivers.relay import Relay
 from stream_inv.files import Target, check_outputs, check_writable, is_pipe
@@ -24,7 +23,7 @@ _TAKE_QUEUE = 1_000_000  # messages: a pipe into `live` can outrun the writing o
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    for add_group in (add_subscribing, add_force, add_sinks):
+    for add_group in (add_subscribing, add_force, add_avatars):
         add_group(parser)
     add = parser.add_argument
     add("-o", "--output", type=Path, metavar="FILE", help=f"record to .{', .'.join(FORMATS)}")
@@ -40,7 +39,7 @@ def run(options: Namespace) -> int:
         check_outputs([path], [options.key], "listen", lambda _: False, options.force)
         check_writable(path)
         target = None if is_pipe(path) else Target(path)
-    sinks = [*open_sinks(options), *open_avatar(options, open_receivers(options))]
+    sinks = open_avatar(options, open_receivers(options))
 
     def open_table(channels: Sequence[str]) -> list[Sink]:
         columns = Columns(channels, options.shapes)

@@ -14,12 +14,16 @@ from stream_inv.audio.speaker import Speaker
 from stream_inv.cli.console import Console
 from stream_inv.cli.mute_key import watch_mute_key
 from stream_inv.cli.options.audio import add_source
-from stream_inv.cli.options.avatars import look_ahead_maker, open_avatar, open_receivers
+from stream_inv.cli.options.avatars import (
+    add_avatars,
+    look_ahead_maker,
+    open_avatar,
+    open_receivers,
+)
 from stream_inv.cli.options.experiments import add_experiments, open_experiments
 from stream_inv.cli.options.model import add_model, inverter_maker
 from stream_inv.cli.options.network import add_page, add_publishing
 from stream_inv.cli.options.shapes import add_shapes, blendshapes
-from stream_inv.cli.options.sinks import add_sinks, open_sinks
 from stream_inv.cli.options.values import number
 from stream_inv.cli.options.variables import tract_from
 from stream_inv.cli.options.web import add_web, open_web
@@ -29,11 +33,12 @@ from stream_inv.errors import InputError
 from stream_inv.serving.publisher import Publisher
 from stream_inv.serving.sockets import Access
 from stream_inv.serving.wire import MAIN_STREAM
+from stream_inv.sinks.protocol import Sink
 from stream_inv.sinks.zeromq import describe
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    for add_group in (add_source, add_model, add_publishing, add_shapes, add_sinks, add_page):
+    for add_group in (add_source, add_model, add_publishing, add_shapes, add_avatars, add_page):
         add_group(parser)
     add_web(parser)
     add_experiments(parser)
@@ -57,7 +62,7 @@ def run(options: Namespace) -> None:
         microphone = None
         if not (options.input or options.rate):  # its process starts while the model loads
             microphone = stack.enter_context(closing(Microphone(options.device, options.channel)))
-        make_inverter, sinks = inverter_maker(options), open_sinks(options)
+        make_inverter = inverter_maker(options)
         shapes = blendshapes(options, make_inverter())
         tract = tract_from(options, make_inverter().model)
         receivers = open_receivers(options)
@@ -72,7 +77,7 @@ def run(options: Namespace) -> None:
         if options.play:
             speaker = stack.enter_context(closing(Speaker(source.rate, console.say)))
         look_ahead = None if source.live else make_look_ahead()
-        sinks += open_avatar(options, receivers, look_ahead, speaker, live=source.live)
+        sinks = list[Sink](open_avatar(options, receivers, look_ahead, speaker, live=source.live))
         if web:
             meta = describe(make_inverter(source.rate)) | {"live": source.live}
             sinks.append(web.feed(MAIN_STREAM, meta, lambda on: session.mute(on)))

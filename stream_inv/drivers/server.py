@@ -141,7 +141,7 @@ class Server:
         _, _, inverters, fanouts, chunks = zip(*chosen, strict=True)
         for _, _, inverter, sinks, chunk in chosen:
             for hear in sinks.listeners:
-                hear(to_mono(chunk), inverter.sample_rate, inverter.samples_passed)
+                hear(to_mono(chunk), inverter.sample_rate, inverter.samples_taken)
         write_together(fanouts, push_jointly(inverters, chunks))
         reports = _REPLIES
         for stream, segment, inverter, sinks, _ in chosen:

@@ -76,7 +76,7 @@ class Inverter:
         return samples_for(self._framing, whole + 1) - self._received
 
     @property
-    def samples_passed(self) -> int:
+    def samples_taken(self) -> int:
         """How many of this stream's samples have been pushed or skipped."""
         return self._start + self._received
 
@@ -105,7 +105,7 @@ class Inverter:
             raise InputError(f"skip takes a whole number of samples from 0 up, not {samples!r}")
         if samples < self.sample_rate // 10:
             return self._advance(zeros(samples))
-        position = self.samples_passed + int(samples)
+        position = self.samples_taken + int(samples)
         frames = self.flush()
         self._begin(position)
         return frames

@@ -28,7 +28,7 @@ class LookAhead:
         for samples, rate, position in self._heard:
             if not self._inverter:
                 self._inverter = self._make_inverter(rate, lag_ms=LAG_MS)
-            if (lost := position - self._inverter.samples_passed) > 0:
+            if (lost := position - self._inverter.samples_taken) > 0:
                 parts.append(self._inverter.skip(lost))
             parts.append(self._inverter.push(samples))
         self._heard.clear()
