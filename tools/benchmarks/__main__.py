@@ -14,6 +14,8 @@ PARTS = {  # each is a function of that module
     "bake": "baking",
     **dict.fromkeys(["live", "invert", "train", "train_large"], "commands"),
     **dict.fromkeys(["serve", "serve_long"], "server"),
+    "web_streams": "web_streams",
+    "web_sync": "web_sync",
 }
 
 

@@ -22,17 +22,17 @@ HEADER += ["Flood, × real time"]
 
 
 @contextmanager
-def server_on_one_core():
-    """The process and its two endpoints. Meanwhile this process keeps to the other cores."""
+def server_on_one_core(*options):
+    """The process and its endpoints. Meanwhile this process keeps to the other cores."""
     anywhere, own = "tcp://127.0.0.1:*", psutil.Process()
     command = [*STREAM_INV, "serve", "--bind", anywhere, "--ingest", anywhere, "--max-streams=999"]
     cores = own.cpu_affinity()
     own.cpu_affinity(cores[:1])  # the server's threads inherit this
-    with psutil.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+    with psutil.Popen([*command, *options], stderr=subprocess.PIPE, text=True) as server:
         try:
             own.cpu_affinity(cores[1:] or cores)
             line = next(line for line in server.stderr if "tcp://" in line)
-            yield server, *re.findall(r"tcp://\S+", line)
+            yield server, *re.findall(r"\w+://[\d.:]+", line)
         finally:
             server.kill()
             own.cpu_affinity(cores)
