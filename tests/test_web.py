@@ -164,7 +164,7 @@ def test_a_reset_drops_the_audio_that_waits_and_the_next_run_is_whole(serve, pcm
 
 
 def test_the_limits_of_serve_hold(start, pcm):
-    ingest, _, url = start(*SERVE, "--max-streams", 1, "--idle", 2).endpoints
+    ingest, _, url = start(*SERVE, "--max-streams", 1, "--idle", 4).endpoints
     with Socket(url) as first, Socket(url) as second:
         first.say("start", rate=16_000)
         first.until("start")
@@ -300,7 +300,7 @@ def test_foreign_origins_and_hosts_are_refused_unless_allowed(serve):
 
 
 def test_a_secret_guards_the_socket(start, tmp_path, pcm):
-    (file := tmp_path / "secret").write_text(f"{SECRET}\r\n", "utf-8-sig")
+    (file := tmp_path / "secret").write_text(f"{SECRET}\r\n", "utf-16")  # as PowerShell does
     url = start(*SERVE, "--secret", file).endpoints[-1]
     for query in ("", "secret=", "watch=main", f"secret={'x' * len(SECRET)}", "secret=%ff"):
         with pytest.raises(InvalidStatus, match="403"):

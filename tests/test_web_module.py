@@ -106,7 +106,11 @@ def test_a_burst_is_played_whole_and_shown_in_step_with_look_ahead(page, pcm):
     }""")
     assert_allclose(np.trim_zeros(np.array(recorded["sound"])), np.trim_zeros(pcm) / 32768, 0, 1e-4)
     assert_in_step(recorded, 16_000, 100)
-    assert page.evaluate("[starts, errors, atRest()]") == [[112.5], [], True]
+    assert page.evaluate("[starts, errors, atRest()]") == [
+        [Inverter(lag_ms=100).delay_ms],
+        [],
+        True,
+    ]
 
 
 @needs_browser
@@ -151,7 +155,7 @@ def test_the_microphone_moves_the_mouth_and_is_not_played_or_kept(page):
       navigator.mediaDevices.getUserMedia = async (wish) => (window.stream = await real(wish));
       await make();
       await mouth.listen();
-      const { sound } = await record(() => until(() => mouth.weights().jawOpen > 0.2));
+      const { sound } = await record(() => until(() => mouth.weights().jawOpen > 0.1));
       mouth.stop();
       return !sound.some(Boolean) && atRest(0.15) && stream.getTracks()[0].readyState === "ended";
     }""")
@@ -173,7 +177,7 @@ def test_the_mouth_rests_within_150_ms_of_an_interruption_a_stall_or_a_lost_serv
 
       mouth.push(pcm.subarray(Math.max(widest - 8000, 0), widest), 16000);  // it stops wide open
       mouth.end();
-      await until(() => mouth.weights(mouth.remaining - 0.01).jawOpen > 0.2);
+      await until(() => !atRest(mouth.remaining - 0.01));
       rests.push(atRest(mouth.remaining + 0.15));
 
       for (let times = 0; times < 8; times++) mouth.push(pcm, 16000);

@@ -38,7 +38,7 @@ class Watcher(Peer):
             raise ValueError("a socket that watches can only send mute, with muted true or false")
         if not (feed and feed.mute):
             raise ValueError("this stream cannot be muted from here")
-        feed.mute(muted)
+        self._hub.loop.call_soon(feed.mute, muted)
 
     def take_audio(self, pcm: bytes) -> None:
         raise ValueError("a socket that watches cannot send audio")

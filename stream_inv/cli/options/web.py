@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from stream_inv.web.access import WebAccess
     from stream_inv.web.server import WebServer
 
-_LONGEST_SECRET = 256  # bytes
+_LONGEST_SECRET = 1024  # bytes
 
 
 def add_web(parser: ArgumentParser) -> None:
@@ -52,9 +52,11 @@ def _address(text: str) -> tuple[str, int]:
 
 
 def _read_secret(path: Path) -> str:
+    import webencodings
+
     with path.open("rb") as file:
         saved = file.read(_LONGEST_SECRET + 1)
-    secret = saved.decode("utf-8-sig", "replace").strip()
+    secret = str(webencodings.decode(saved, "utf-8")[0]).strip()
     if len(saved) > _LONGEST_SECRET or not (secret.isascii() and secret.isprintable()):
         raise InputError(f"{path} must hold one line of ASCII, up to {_LONGEST_SECRET} bytes")
     return secret
