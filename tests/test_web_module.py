@@ -9,11 +9,13 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.signal import resample_poly
 
 from stream_inv import Blendshapes, Client, Inverter, __version__
 from stream_inv.audio.sources import DEMO_CLIP
 from stream_inv.web.access import WebAccess
 from stream_inv.web.server import MODULE, WebServer
+from tools.benchmarks import web_sync
 
 from .browser import browser, needs_browser, visit  # noqa: F401
 from .conftest import ANY_PORT, ROOT, needs
@@ -282,6 +284,18 @@ def test_pieces_are_resampled_with_no_seam(page, given, played):
     )
     exact = np.sin(1e4 * (np.arange(played // 10) / played - 16 / given))
     assert_allclose(output[300:], exact[300:], atol=0.002)
+
+
+def test_the_benchmark_finds_a_mouth_that_is_late_and_one_that_hangs_open(speech):
+    sound = int16(resample_poly(speech[8_000:72_000], 3, 1)) | 1  # never digital silence
+    frames, times = Inverter(48_000, lag_ms=100).invert(sound), np.arange(0, 5, 1 / 60)
+    weights = dict(zip(Blendshapes.names, Blendshapes()(frames).T, strict=True))
+    shown = [np.interp(times - 0.03, frames.time, weights[name]) for name in web_sync.SHAPES]
+    notes = np.column_stack([times, times > 4.3, *(each * (times <= 4.3) for each in shown)])
+    recorded = np.pad(sound, (0, 48_000))
+    late, dropouts, _, resting = web_sync.score(notes, recorded, lambda sample: sample / 48_000)
+    assert len(late) >= 2 and abs(late - 30).max() <= 2 and not dropouts.any()
+    assert_allclose(resting, [300], atol=17)
 
 
 @needs((TOOLS / "typescript").exists(), "npm install in tools/examples/node")
