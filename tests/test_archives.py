@@ -4,6 +4,7 @@ import importlib.util
 import os
 import shutil
 import socket
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -83,6 +84,11 @@ def test_a_file_that_failed_is_tried_again_and_its_old_result_does_not_count(cap
     os.truncate("in/a.wav", 0)
     for _ in range(2):
         assert invert("--resume") == "" and "a.wav: it is empty" in capfd.readouterr().err
+
+
+def test_a_result_from_a_pipe_is_never_taken_for_a_files():
+    run("invert", "-", "-o", "a.csv", input=Path("in/a.wav").read_bytes(), text=False)
+    assert "gone.wav" in refusal("invert", "gone.wav", "-o", "a.csv", "--resume")
 
 
 def test_with_no_cache_to_write_in_it_works_and_skips_nothing(monkeypatch):

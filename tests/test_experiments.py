@@ -92,7 +92,7 @@ def test_when_the_audio_cannot_be_written_the_frames_go_on(tmp_path, monkeypatch
 @needs(importlib.util.find_spec("pylsl"), "the lsl extra")
 def test_lsl_carries_every_frame_at_its_audios_time(start, short_clip, tmp_path, monkeypatch):
     (confined,) = blocks(ROOT / "docs/measuring.md", "ini")
-    session = f"SessionID = {secrets.token_hex(8)}\n[log]\nlevel = -2\n"
+    session = f"SessionID = {secrets.token_hex(8)}\n"
     (tmp_path / "lsl.cfg").write_text(confined + session)
     monkeypatch.setenv("LSLAPICFG", str(tmp_path / "lsl.cfg"))
     import pylsl

@@ -77,5 +77,5 @@ def _state(path: Path) -> object:
     try:
         status = os.stat(path)
     except OSError:
-        return None
+        return os.path.abspath(path)
     return os.path.abspath(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from stream_inv.corpus.pairing import group
 from stream_inv.errors import InputError
+from stream_inv.files import visible_files
 
 _TRACE = re.compile(r"(.*[\W_])?pal(ate)?([\W_].*)?\.(dat|txt|csv|tsv)", re.IGNORECASE)
+_GRID = re.compile(r".*(?<!\.landmarks)\.TextGrid", re.IGNORECASE)
 
 
 class Recording(NamedTuple):
@@ -23,7 +25,12 @@ def find_recordings(folder: Path, sensors: bool, report: Callable[[str], None]) 
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
     found, left_out = [], list[str]()
-    for track, audio, labels in group(folder, left_out.append, sensors):
+    groups = group(folder, left_out.append, sensors)
+    paired = {each.labels for each in groups}
+    for path in visible_files(folder):
+        if _GRID.fullmatch(path.name) and path not in paired:
+            left_out.append(f"{path.relative_to(folder)}: no recording goes with it")
+    for track, audio, labels in groups:
         source, named = track if sensors else audio or track, audio or track
         if not labels and track and track.suffix.lower() == ".mat":
             labels = track

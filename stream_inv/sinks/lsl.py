@@ -1,7 +1,10 @@
 """A stream on Lab Streaming Layer, stamped with the time at which its audio was captured."""
 
 import math
+import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from stream_inv.errors import InputError, import_extra
 from stream_inv.sinks.columns import Columns
@@ -19,10 +22,16 @@ class LslOutlet:
         except (RuntimeError, OSError):
             raise InputError("pylsl cannot load liblsl; install it and set PYLSL_LIB") from None
         names = columns.names[1:]  # the stamps tell the time
-        info = lsl.StreamInfo(name, "MoCap", len(names), frame_rate, "float32", source)
-        info.set_channel_labels(names)
-        info.set_channel_units(["none" if each == "speech" else "millimeters" for each in names])
-        self._outlet, self._clock, self._columns = lsl.StreamOutlet(info), lsl.local_clock, columns
+        units = ["none" if each == "speech" else "millimeters" for each in names]
+        with _hushed():
+            info = lsl.StreamInfo(name, "MoCap", len(names), frame_rate, "float32", source)
+            info.set_channel_labels(names)
+            info.set_channel_units(units)
+            try:
+                self._outlet = lsl.StreamOutlet(info)
+            except RuntimeError:
+                raise InputError("LSL cannot open its ports") from None
+        self._clock, self._columns = lsl.local_clock, columns
         self._origin, self._last = self._clock(), -math.inf
         self.needs_shapes = False
 
@@ -42,3 +51,14 @@ class LslOutlet:
         if self.followed:
             time.sleep(_LINGER_S)
         del self._outlet
+
+
+@contextmanager
+def _hushed() -> Iterator[None]:
+    """liblsl logs its start on standard error, and only the user's own file can turn that off."""
+    with open(os.devnull, "wb") as nowhere, open(os.dup(2), "wb") as original:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(original.fileno(), 2)
