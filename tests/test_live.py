@@ -224,7 +224,7 @@ def test_the_demo_plays_in_the_terminal_and_ends():
     env = {
         k: v for k, v in os.environ.items() if k not in ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")
     }
-    result = run("demo", env=env | {"SSH_CONNECTION": "-"})
+    result = run("demo", "--once", env=env | {"SSH_CONNECTION": "-"})
     lips = {line[8:22].strip() for line in result.stdout.splitlines()}
     assert "http://127.0.0.1:" in result.stderr and len(lips) > 5
 

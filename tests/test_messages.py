@@ -1,8 +1,7 @@
 """Every field of every message, given every kind of wrong value, and then seeded damage."""
 
-import json
 import math
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import msgpack
 import numpy as np
@@ -11,14 +10,16 @@ import zmq
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stream_inv import Client, Subscriber
+from stream_inv import Blendshapes, Client, Inverter, Subscriber
 from stream_inv.serving import wire
 from stream_inv.serving.frame_packer import FramePacker, pack_values
-from stream_inv.view.feed import updates
+from stream_inv.view.bridge import Bridge
+from stream_inv.view.page import open_server
 
 from .conftest import ANY_PORT
 from .peers import CHANNELS, ScriptedPublisher, audio_message, message, raw_client
 from .test_server import SERVE, assert_inverted, follow
+from .web_peers import Socket
 
 NUMBERS = [0, -1, 7_999, 2**31, 2**64 - 1, -(2**63), 0.5, 16_000.0, 1e308, math.nan, math.inf]
 OTHERS = [None, True, "", "f32le", "=1+1\n", "x" * 5000, b"", b"\xff" * 64, b"\x47" * 64, [], {}]
@@ -38,7 +39,7 @@ PUBLISHED = {
     | {"version": 1, "channels": CHANNELS, "frame_rate": 100, "sample_rate": 16_000}
     | {"delay_ms": 22.5, "nominal": False, "rest": [0, 0], "deviation": [1, 1]},
     "frame": FRAME | {"gap": True, "stamps_us": [1, 2, 3]},
-    "shapes": RUN | {"seq": 3, "time_us": 30_000, "weights": {"jawOpen": 0.5}},
+    "shapes": RUN | {"seq": 3, "time_us": 30_000, "weights": {"jawOpen": 0.5}, "phone": "AA"},
     "status": {"state": "running", "level_db": -20, "delay_ms": 24, "drops": 0},
     "end": RUN | {"frames": 4},
 }
@@ -90,9 +91,17 @@ def test_no_message_breaks_a_subscriber_or_the_page(kind):
     with (
         ScriptedPublisher() as publisher,
         Subscriber(publisher.endpoint, shapes=True) as subscriber,
+        closing(Bridge(publisher.endpoint)) as bridge,
+        open_server(0) as web,
+        ExitStack() as stack,
     ):
         publisher.await_subscriber()
-        feed = updates(subscriber, patience=0)
+        web.start(Inverter, Blendshapes())
+        page = stack.enter_context(Socket(web.url, "watch=main&fields=position,shapes,phone"))
+        page.until("streams")
+        bridge.carry(web, patience=0)
+        while publisher.socket.recv() != b"\1frame.main ":
+            bridge.carry(web, patience=0)
         for number, variant in enumerate(variants(f"{kind}.main", PUBLISHED[kind])):
             for each in (
                 message("meta.main", PUBLISHED["meta"]),
@@ -102,11 +111,16 @@ def test_no_message_breaks_a_subscriber_or_the_page(kind):
             ):
                 publisher.socket.send(each)
             while (subscriber.status or {}).get("drops") != 10**6 + number:
-                json.dumps(next(feed), allow_nan=False)
+                subscriber.receive(0)
+            bridge.carry(web, patience=0)
         publisher.send("meta", channels=CHANNELS)
         publisher.frames(1)
         frame = subscriber.receive(10) or subscriber.receive(10)
         assert frame.seq == 0 and subscriber.malformed > 50
+        publisher.send("status", state="done")
+        while page.receive().get("state") != "done":
+            bridge.carry(web, patience=0)
+        assert len(page.parts["position"]) > 20
 
 
 def test_no_reply_breaks_a_client():

@@ -69,8 +69,13 @@ def run(options: Namespace) -> None:
         make_look_ahead = look_ahead_maker(make_inverter, shapes) if receivers else lambda: None
         access, console = Access(options.key, options.insecure), Console()
         publisher = stack.enter_context(Publisher(options.bind, access, console.stop))
-        if web := stack.enter_context(open_web(options)):
-            web.start(make_inverter, shapes)
+        web, view = stack.enter_context(open_web(options)), None
+        if options.view:
+            from stream_inv.view import page
+
+            page.add_page(view := stack.enter_context(page.open_server(options.port)))
+        for server in filter(None, (web, view)):
+            server.start(make_inverter, shapes)
         # A signal can still cut this short.
         source = microphone.wait() if microphone else stack.enter_context(closing(_input(options)))
         speaker = None
@@ -78,9 +83,9 @@ def run(options: Namespace) -> None:
             speaker = stack.enter_context(closing(Speaker(source.rate, console.say)))
         look_ahead = None if source.live else make_look_ahead()
         sinks = list[Sink](open_avatar(options, receivers, look_ahead, speaker, live=source.live))
-        if web:
+        for server in filter(None, (web, view)):
             meta = describe(make_inverter(source.rate)) | {"live": source.live}
-            sinks.append(web.feed(MAIN_STREAM, meta, lambda on: session.mute(on)))
+            sinks.append(server.feed(MAIN_STREAM, meta, lambda on: session.mute(on)))
         sinks += open_experiments(options, make_inverter(), tract, console.say)
         stack.enter_context(console)
         display, gate = _StatusLine(console), None if options.gate is None else Gate(options.gate)
@@ -98,12 +103,9 @@ def run(options: Namespace) -> None:
         heard, delay = f"{source.name} ({source.rate} Hz)", session.inverter.delay_ms
         said = f"publishing {heard} on {publisher.endpoint}, delay {delay:g} ms"
         console.say(f"{said}; the web is at {web.url}" if web else said)
-        if options.view:
-            from stream_inv.view.server import ViewServer
-
-            view = ViewServer(publisher.endpoint, options.port, key=options.key)
-            console.say(f"the view is at {stack.enter_context(view).url}")
-            if not options.no_browser and view.open_browser() and options.input:
+        if view:
+            console.say(f"the view is at {page.address(view, options.port)}")
+            if not options.no_browser and page.open_browser(view.url) and options.input:
                 session.wait_for_subscriber(console.stop, timeout=10)
         if options.wait_for_subscriber:
             session.wait_for_subscriber(console.stop)

@@ -128,7 +128,7 @@ _FIELDS: dict[str, tuple[_Fields, _Fields]] = {
         },
         {"run": _text, "gap": _flag, "stamps_us": _stamps},
     ),
-    "shapes": ({"seq": _count, "weights": _weights}, {"run": _text}),
+    "shapes": ({"seq": _count, "weights": _weights}, {"run": _text, "phone": _text}),
     "variables": ({"seq": _count, "values": _weights}, {"run": _text}),
     "meta": (
         {"channels": _list_of(_name)},

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import msgpack
 
+from stream_inv.anatomy import PHONES
 from stream_inv.animation.vocabulary import NAMES
 from stream_inv.engine.inverter import Inverter
 from stream_inv.phonetics.variables import Tract
@@ -82,6 +83,8 @@ class PublishedStream:
             if self.needs_shapes and movement.weights is not None:
                 body: wire.Body = {"run": self._run, "seq": self._packer.count, "time_us": instant}
                 body["weights"] = dict(zip(NAMES, movement.weights[index].tolist(), strict=True))
+                if movement.phones is not None:
+                    body["phone"] = PHONES[movement.phones[index]]
                 self._send(self.topics[1] + _pack(body))
             more: wire.Body = {"gap": True} if movement.gap and not index else {}
             if movement.stamps_us:

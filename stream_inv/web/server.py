@@ -86,6 +86,11 @@ class WebServer:
     def watchers(self) -> int:
         return sum(map(len, list(self._hub.watchers.values())))
 
+    @property
+    def watched(self) -> set[str]:
+        """The names that sockets are watching, whether or not there are such streams."""
+        return set(list(self._hub.watchers))
+
     def feed(self, name: str, meta: wire.Body, mute: Mute | None = None) -> ThreadFeed:
         """The sink for one run of a stream that comes from elsewhere in this process."""
         return ThreadFeed(self._hub, name, meta, mute)

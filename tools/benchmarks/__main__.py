@@ -16,6 +16,7 @@ PARTS = {  # each is a function of that module
     **dict.fromkeys(["serve", "serve_long"], "server"),
     "web_streams": "web_streams",
     "web_sync": "web_sync",
+    "view": "view",
 }
 
 

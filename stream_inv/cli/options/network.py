@@ -22,7 +22,7 @@ def add_subscribing(parser: ArgumentParser) -> None:
 
 def add_page(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("browser view").add_argument
-    add("--port", type=number(int, 0, 65535), default=0, help="default: a free one")
+    add("--port", type=number(int, 0, 65535), help="default: 5557, if it is free")
     add("--no-browser", action="store_true", help="only say where the page is")
 
 

@@ -5,8 +5,9 @@ export const clamp = (value, low = 0, high = 1) => Math.min(Math.max(value, low)
 export const mix = (a, b, share) => [0, 1].map((i) => a[i] + (b[i] - a[i]) * share);
 export const from = ([x, y], dx, dy, corner) => [x + dx, y + dy, corner];
 
-// A closed SVG path. Handles are a third of their own segment, so uneven spacing makes no loops.
-export function outline(points) {
+// A closed SVG path, or only its stretch between two points, by their indices, which may be negative.
+// Handles are a third of their own segment, so uneven spacing makes no loops.
+export function outline(points, [first, last] = [0, points.length]) {
   const at = (index) => points[(index + points.length) % points.length];
   const handle = (index, towards) => {
     const [before, here, after] = [at(index - towards), at(index), at(index + towards)];
@@ -18,10 +19,7 @@ export function outline(points) {
     return [0, 1].map((i) => here[i] + direction[i] * scale);
   };
   const text = (point) => `${point[0].toFixed(2)},${point[1].toFixed(2)}`;
-  const segments = points.map((_, i) => `C${[handle(i, 1), handle(i + 1, -1), at(i + 1)].map(text).join(" ")}`);
-  return `M${text(points[0])}${segments.join("")}Z`;
-}
-
-export function draw(id, points) {
-  document.getElementById(id).setAttribute("d", outline(points));
+  let path = `M${text(at(first))}`;
+  for (let i = first; i < last; i++) path += `C${[handle(i, 1), handle(i + 1, -1), at(i + 1)].map(text).join(" ")}`;
+  return last - first === points.length ? `${path}Z` : path;
 }
