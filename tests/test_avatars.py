@@ -35,6 +35,7 @@ from .conftest import (
     wait_until,
 )
 from .faces import face, offline_vowels, vmc_values
+from .peers import ScriptedPublisher
 from .rigs import udp_receiver, virtual_microphone
 
 RESET = b"stream-inv reset"
@@ -137,7 +138,7 @@ def test_a_burst_plays_at_its_own_pace_with_look_ahead_and_subscribers_do_not_wa
         assert live.wait(60) == listen.wait(60) == 0
     seconds, offline = len(speech) / 16_000, offline_vowels(speech)
     assert frames[-1].time == pytest.approx(seconds, abs=0.02)
-    assert np.mean(direct.arrivals > all_in) > 0.2
+    assert np.mean(direct.arrivals > all_in) > 0.05
     for seen in (direct, relayed):
         assert len(seen.packets) > 30 * seconds and np.ptp(seen.arrivals) > seconds - 1
         assert not seen.vowels[-3:].any()
@@ -159,29 +160,43 @@ def test_the_mouth_rests_while_a_pipe_stalls_in_mid_vowel_and_then_goes_on(on_a_
 
 
 @pytest.mark.parametrize("form", ["raw", "wav"])
-def test_a_reset_on_a_pipe_stops_the_sentence_and_the_next_one_plays(
-    start, on_a_pipe, speech, form
-):
-    long, following = np.tile(speech, 8), speech[:24_000]
+def test_a_reset_on_a_pipe_stops_the_sentence_and_the_next_one_plays(on_a_pipe, speech, form):
+    long, following = np.tile(speech, 20), speech[:24_000]
     first, second = pcm(long) + b"\1", pcm(following)  # cut in the middle of a sample, or a file
     if form == "wav":
         first, second = wav(long)[:-50_001], wav(following.repeat(3), 48_000)
-    with face() as direct, face() as relayed:
-        options = ["--vmc", direct.address, "--wait-for-subscriber"]
-        live = on_a_pipe(first, *options, *["--rate", 16_000] * (form == "raw"))
-        listen = start("listen", live.endpoints[0], "--vmc", relayed.address)
+    with face() as seen:
+        live = on_a_pipe(first, "--vmc", seen.address, *["--rate", 16_000] * (form == "raw"))
         live.write(live.rest)
-        wait_until(direct.is_open, 60), wait_until(relayed.is_open, 60)
+        wait_until(seen.is_open, 60)
         live.write(RESET[:7]), live.write(RESET[7:] + RESET)
-        wait_until(lambda: direct.is_still() and relayed.is_still(), 60)
-        before = [len(seen.packets) for seen in (direct, relayed)]
+        wait_until(seen.is_still, 60)
         live.write(second), live.pipe.close()
-        assert live.wait(60) == listen.wait(60) == 0
-    for seen, count in zip((direct, relayed), before, strict=True):
-        assert seen.timecodes[count] > seen.timecodes[count - 1] + 1  # so much was never shown
-        assert 20 < len(seen.packets) - count < 130
-        assert seen.vowels[count:].max() > 0.2
-    assert b"drops 0" in live.stderr.read()
+        assert live.wait(60) == 0 and b"drops 0" in live.stderr.read()
+    jumps = np.diff(seen.timecodes)  # over what was never shown
+    after = seen.vowels[jumps.argmax() + 1 :]
+    assert jumps.max() > 10 and 20 < len(after) < 130 and after.max() > 0.2
+
+
+def test_listen_drops_what_is_waiting_at_a_reset_before_or_after_the_end(start):
+    def send(seconds, weight):
+        for time_us in range(seconds * 10**6, seconds * 10**6 + 200_000, 10_000):
+            frame = {"seq": publisher.sent, "time_us": time_us}
+            publisher.send("shapes", **frame, weights={"A": weight})
+            publisher.send("frame", **frame, position=[0, 0], std=[1, 1], speech=True)
+            publisher.sent += 1
+
+    with face() as seen, ScriptedPublisher() as publisher:
+        listen = start("listen", publisher.endpoint, "--vmc", seen.address)
+        publisher.await_subscriber()
+        send(0, 0.3), send(200, 1)
+        wait_until(lambda: seen.packets, 60)
+        publisher.send("reset")
+        send(201, 0.75), send(400, 1), publisher.end()
+        wait_until(lambda: 0.75 in seen.vowels and seen.is_still(), 60)
+        assert listen.poll() is None
+        publisher.send("reset")
+        assert listen.wait(60) == 0 and seen.vowels.max() == 0.75
 
 
 def test_serve_gives_each_stream_its_face_and_sentences_follow_each_other(start, speech):

@@ -78,7 +78,7 @@ class Avatar:
             self._playout.clear()
             if self._fade_due < math.inf:
                 self._fade_due = -math.inf
-                self._changed.notify()
+            self._changed.notify()
         if self._speaker:
             self._speaker.stop()
 

@@ -55,7 +55,7 @@ def write_together(fanouts: Sequence[Fanout], joints: Sequence[Joint]) -> None:
             index, first, start, stop = share
             fanout = fanouts[index]
             published, hop = fanout._only_published, fanout._hop_us
-            if not published or published.needs_shapes or first != fanout._next:
+            if not published or published.has_extras or first != fanout._next:
                 others.append((fanout, frames_of(share, every)))
                 continue
             for _ in range(start - used):
