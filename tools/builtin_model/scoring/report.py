@@ -64,6 +64,11 @@ def any_voice(model: Model, data: Path, test: list[Recording]) -> dict[str, Any]
         **{
             f"vowels/{name}": vowels.isolated(model, paths) for name, paths in sets.items() if paths
         },
+        **{
+            f"vowels/{name}, calibrated": vowels.calibrated(model, paths)
+            for name, paths in sets.items()
+            if name == "vietnamese"
+        },
         "singing over 400 Hz": vowels.high_voices(model, sung),
         "speech over 400 Hz": vowels.high_voices(model, spoken),
         **{
