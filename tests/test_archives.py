@@ -106,7 +106,9 @@ def test_a_killed_run_is_taken_up_and_cleared_up(start, speech, tmp_path):
     os.remove("in/c.wav")
     soundfile.write("in/c.wav", np.tile(speech, 60), 16_000)
     process = start("invert", "in", "-o", "out", "--jobs", 1)
-    wait_until(lambda: os.path.exists("out/b.csv") and list(tmp_path.glob("out/.*.part")), 120)
+    noted = tmp_path / "cache/finished"
+    wait_until(lambda: noted.exists() and len(noted.read_bytes().split()) == 2, 120)
+    wait_until(lambda: list(tmp_path.glob("out/.*.part")), 120)
     process.kill()
     process.wait()
     soundfile.write("in/c.wav", speech[:8_000], 16_000)
