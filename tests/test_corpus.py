@@ -138,8 +138,9 @@ def test_a_bad_track_is_left_out_with_its_reason(folder, change, reason):
 
 
 def test_a_row_of_units_is_obeyed(tmp_path):
-    (tmp_path / "a.csv").write_text("time,jaw_x,jaw_y\nms,cm,-\n10,1,2\n")
+    (tmp_path / "a.csv").write_text("time,jaw_x,jaw_y,f0,TT_x\nms,cm,-,Hz,inch\n10,1,2,90,1\n")
     table = read_table(tmp_path / "a.csv")
+    assert table.other_columns == ("f0 (hz)", "TT_x (inch)")
     assert [*table.time, *table.columns["jaw_x"], *table.columns["jaw_y"]] == [0.01, 10, 2]
 
 

@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 from scipy.signal import butter, lfilter
 
-from stream_inv import Inverter, load_corpus, load_model
+from stream_inv import InputError, Inverter, evaluate, load_corpus, load_model, train
 from stream_inv.audio.files import read_audio
 from stream_inv.corpus.folder import read_corpus
 from stream_inv.evaluation import folds
 from stream_inv.evaluation.metrics import Outcome, intervals, score
 from stream_inv.training.recipe import RECIPES, Recipe
+from tools import sensor_figures
 
 from .conftest import DATA, ROOT, needs_data, read_csv, refusal, run
 from .samples import mocha_files
@@ -136,6 +137,32 @@ def test_evaluate_says_what_is_wrong(corpus_folder, options, message):
     assert message in refusal("evaluate", corpus_folder, *options)
 
 
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda corpus: train("recordings"), "load_corpus"),
+        (lambda corpus: train(corpus, "glds"), "the recipes are"),
+        (lambda corpus: train(corpus, "glds-map", alpha=-1), "from 0 to"),
+        (lambda corpus: evaluate(corpus, folds=1), "from 2 up"),
+        (lambda corpus: evaluate(corpus, folds=2, by_speaker=True), "choose one"),
+        (lambda corpus: load_corpus([ROOT, ROOT / "docs"]), "inside another"),
+    ],
+)
+def test_python_callers_are_told_what_is_wrong(corpus_folder, call, message):
+    with pytest.raises(InputError, match=message):
+        call(load_corpus(corpus_folder))
+
+
+def test_the_figures_of_the_docs_are_printed(corpus_folder, monkeypatch, capsys):
+    monkeypatch.setattr("stream_inv.training.ensemble.LEAST_STEPS", 5)
+    monkeypatch.setattr(sensor_figures, "FOLDS", 2)
+    sensor_figures.main([str(corpus_folder)])
+    rows = [row for row in capsys.readouterr().out.splitlines() if row.startswith("| ")]
+    docs = "".join((ROOT / "docs" / page).read_text("utf-8") for page in ("corpus.md", "check.md"))
+    assert len(rows) > 20 and not any("nan" in row for row in rows)
+    assert all(f"|{row.split('|')[1]}|" in docs for row in rows)
+
+
 def test_a_model_never_replaces_a_recording(corpus_folder):
     assert "is an input" in refusal("train", corpus_folder, "-o", corpus_folder / "s0_take0.csv")
 
@@ -180,4 +207,4 @@ def test_the_papers_recipes_on_real_sensors(speaker, prototypes):
 @pytest.mark.parametrize(("speaker", "bound"), [("f1", 2.12), ("m1", 2.63)])
 def test_the_default_recipe_live_beats_the_papers_offline(speaker, bound):
     scores = cross_validated(speaker)
-    assert scores["rmse"] <= bound and 0.85 <= scores["within_90"] <= 0.95
+    assert scores["rmse"] <= bound and 0.87 <= scores["within_90"] <= 0.94

@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from stream_inv.audio.files import read_audio
 from stream_inv.corpus.formats.readers import read_table
 from stream_inv.corpus.formats.table import Table
@@ -47,7 +49,8 @@ def read_corpus(
             omitted.update(words)
             continue
         try:
-            table = read_table(files.track, files.audio)
+            with np.errstate(all="ignore"):  # damaged numbers become NaN, which is a dropout
+                table = read_table(files.track, files.audio)
             track = _without(clean_track(table, layout), layout.leave_out, omitted)
             utterance = _utterance(name, files, table, track, exclude_silence, audio_channel)
         except InputError as error:

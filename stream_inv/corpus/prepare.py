@@ -28,6 +28,8 @@ def check_corpus(corpus: Corpus) -> Findings:
 
 def prepare(corpus: Corpus, check: bool = True, report: Callable[[str], None] = tell) -> Corpus:
     """With its `sentences`, and without a few faulty recordings. Wider faults are refused."""
+    if not isinstance(corpus, Corpus):
+        raise InputError(f"a corpus comes from load_corpus, and is not a {type(corpus).__name__}")
     grouped = all(each.sentences is not None for each in corpus.utterances)
     if grouped and not check:
         return corpus

@@ -34,15 +34,15 @@ def find_speakers(
     return replace(corpus, utterances=named)
 
 
-def centre_speakers(corpus: Corpus, training: Sequence[int] | None = None) -> Corpus:
+def centre_speakers(corpus: Corpus, training: Corpus | None = None) -> Corpus:
     """Moves each speaker's mean position to the mean of the speakers' means.
 
-    Only the `training` recordings count, except for a speaker who has none among them.
+    Only the `training` part counts, except for a speaker who is not in it.
     """
     speakers = corpus.speakers()
     if len(speakers) == 1:
         return corpus
-    seen = (corpus if training is None else corpus.subset(training)).speakers()
+    seen = (training or corpus).speakers()
     means = {name: seen.get(name, own).mean() for name, own in speakers.items()}
     common = np.mean([means[name] for name in seen], axis=0)
     return corpus.moved([common - means[each.speaker] for each in corpus.utterances])

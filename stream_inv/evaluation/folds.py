@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from stream_inv.corpus.drift import remove_drift
 from stream_inv.corpus.hearing import FRAME_RATE, HOP
+from stream_inv.corpus.speakers import centre_speakers
 from stream_inv.corpus.utterance import Corpus
 from stream_inv.engine.inverter import Inverter
 from stream_inv.errors import InputError
@@ -13,7 +15,6 @@ from stream_inv.evaluation.metrics import Outcome
 from stream_inv.model.parameters import Model
 from stream_inv.progress import progress
 from stream_inv.training.recipe import Recipe
-from stream_inv.training.train import steadied
 
 Split = tuple[Corpus, Corpus]  # to train on, and to test on
 
@@ -101,7 +102,8 @@ def _splits(
     }
     for fold in progress(range(folds), "folds"):
         training = {part for part in assigned if assigned[part] != fold}
-        source = steadied(corpus, drift, sorted({index for index, _ in training}))
+        source = remove_drift(corpus, sorted({i for i, _ in training})) if drift else corpus
+        source = centre_speakers(source, _only(source, training))
         yield _only(source, training), _only(source, assigned.keys() - training)
 
 

@@ -15,6 +15,7 @@ from stream_inv.training.alignment import INNER_FOLDS
 LEAST_STEPS = 800
 _INPUT_NOISES = (0.4, 0.15)
 _HIDDEN = (256, 128)
+_CLIP = 0.4  # deviations: past this the loss is linear, since much of an error is beyond hearing
 _RIDGE = 1_000  # in frames, so that it matters less as the corpus grows
 _BLOCK = 10_000  # frames
 
@@ -46,7 +47,7 @@ def fit_ensemble(inputs: Array, targets: Array, fold: Array, stride: int) -> Ens
     if len(np.unique(fold[known])) < INNER_FOLDS:
         raise InputError("the sensors have too few unbroken stretches to train on")
     steps = int(known.sum() * stride / 160) + LEAST_STEPS
-    fitter = partial(fit_network, steps=steps, decay=min(3000 / steps, 4), clip=1)
+    fitter = partial(fit_network, steps=steps, decay=min(3000 / steps, 4), clip=_CLIP)
 
     def fit(left_out: int, noise: float) -> Network:
         rows = np.flatnonzero(known & (fold != left_out))

@@ -27,7 +27,9 @@ from stream_inv.training.tuning import Tuner
 from stream_inv.training.voice import with_voice
 
 _TREND_RATES, _TREND_COEFFICIENTS = (0.5, 0.2, 0.05, 0.01), 20
-_LAYER_WEIGHTS = (0.3, 0.5, 0.3)  # the encoder's many features would otherwise drown the cepstra
+# The inputs' sizes against the noise that is added in training. The encoder's many features would
+# otherwise drown the cepstra, and the slow averages would let a network tell recordings apart.
+_LAYER_WEIGHTS, _FINE_WEIGHT, _AVERAGE_WEIGHT = (0.5, 0.7, 0.5), 0.7, 0.5
 # Neighbours cost time, and look better on one network's output than they prove on the mean of four.
 _HANDICAP = {"knn": 1.03, "fusion": 1.03}
 _NOMINAL_OUTPUTS = ("moving", "log_spread")  # these describe the nominal tract, not the speaker's
@@ -129,8 +131,10 @@ def _learn(
 
     some = inputs[:: -(-count // 20_000)].astype(np.float32)
     mean, spread = some.mean(axis=0), some.std(axis=0) + 1e-3
-    layers = np.split(spread, np.cumsum(features.encoder.layer_sizes))
-    for units, weight in zip(layers, _LAYER_WEIGHTS, strict=False):
+    *layers, trends = np.split(spread, np.cumsum(features.encoder.layer_sizes))
+    trends[_TREND_COEFFICIENTS : features.coefficients] /= _FINE_WEIGHT
+    trends[features.coefficients :] /= _AVERAGE_WEIGHT
+    for units, weight in zip(layers, _LAYER_WEIGHTS, strict=True):
         units[:] = (units + 0.3 * units.mean()) / weight  # a rarely active unit stays small
     del some
     for block in np.array_split(inputs, 1 + count // 10_000):

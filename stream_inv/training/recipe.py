@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from stream_inv.errors import InputError
+from stream_inv.estimators.neighbours import MOST_NEIGHBOURS, REGRESSIONS
 
 if TYPE_CHECKING:
     from stream_inv.corpus.utterance import Corpus
@@ -18,6 +19,7 @@ _TRAINERS = {
     "local-regression": "papers:train_local_regression",
 }
 RECIPES = tuple(_TRAINERS)
+LIMITS = {"alpha": (0, 1000), "neighbours": (1, MOST_NEIGHBOURS), "hop_ms": (5, 25)}
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,11 @@ class Recipe:
             if getattr(self, setting) is not None and self.name not in recipes:
                 option = setting.removesuffix("_ms")
                 raise InputError(f"--{option} belongs to --recipe {' or '.join(recipes)}")
+        for setting, (least, most) in LIMITS.items():
+            if (value := getattr(self, setting)) is not None and not least <= value <= most:
+                raise InputError(f"{setting} must be from {least} to {most}, not {value!r}")
+        if self.regression not in (None, *REGRESSIONS):
+            raise InputError(f"the regressions are {', '.join(REGRESSIONS)}")
 
     @classmethod
     def of(cls, recipe: "str | Recipe", **settings: Any) -> "Recipe":

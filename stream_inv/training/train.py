@@ -1,6 +1,6 @@
 """From a corpus as it was read to a model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from stream_inv.corpus.drift import remove_drift
@@ -26,7 +26,7 @@ def train(
     check: raise `InputError` if `check_corpus` finds a fault, unless it is in a few recordings,
         which are then left out.
     report: is told of those, and of repeats; by default that is logged.
-    settings: `base`, `remove_drift`, `alpha`, `regression`, `neighbours` and `hop_ms`.
+    settings: `remove_drift`, `alpha`, `regression`, `neighbours` and `hop_ms`.
 
     Several speakers give one model, about the mean of their mean positions.
 
@@ -40,6 +40,6 @@ def train(
     return recipe.fit(steadied(prepare(corpus, check, report), recipe.remove_drift))
 
 
-def steadied(corpus: Corpus, drift: bool, training: Sequence[int] | None = None) -> Corpus:
-    """With the speakers in one place, and no drift if asked, by the `training` recordings."""
-    return centre_speakers(remove_drift(corpus, training) if drift else corpus, training)
+def steadied(corpus: Corpus, drift: bool) -> Corpus:
+    """With the speakers in one place, and no drift if asked."""
+    return centre_speakers(remove_drift(corpus) if drift else corpus)

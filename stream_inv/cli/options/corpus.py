@@ -13,8 +13,8 @@ from stream_inv.corpus.layout import Layout
 from stream_inv.corpus.load import load_corpus
 from stream_inv.corpus.prepare import prepare
 from stream_inv.corpus.utterance import Corpus
-from stream_inv.estimators.neighbours import MOST_NEIGHBOURS, REGRESSIONS
-from stream_inv.training.recipe import RECIPES, Recipe
+from stream_inv.estimators.neighbours import REGRESSIONS
+from stream_inv.training.recipe import LIMITS, RECIPES, Recipe
 
 
 def add_layout(parser: ArgumentParser) -> None:
@@ -78,11 +78,11 @@ def add_recipe(parser: ArgumentParser) -> None:
     add("--recipe", type=str.lower, choices=RECIPES, help="default: the product's best")
     add("--no-check", action="store_true", help="go on whatever stream-inv check would say")
     add("--remove-drift", action="store_true", help="take out slow drift across recordings")
-    add("--alpha", type=number(float, 0, 1000), help="glds-map (default: chosen on held-out data)")
+    add("--alpha", type=number(float, *LIMITS["alpha"]), help="glds-map (default: the best)")
     add("--regression", choices=REGRESSIONS, help="local-regression")
-    neighbours = number(int, 1, MOST_NEIGHBOURS)
+    neighbours = number(int, *LIMITS["neighbours"])
     add("--neighbours", type=neighbours, metavar="K", help="default: learned, up to 20")
-    add("--hop", type=number(int, 5, 25), metavar="MS", help="default: the paper's")
+    add("--hop", type=number(int, *LIMITS["hop_ms"]), metavar="MS", help="default: the paper's")
 
 
 def recipe_from(options: Namespace) -> Recipe:

@@ -27,6 +27,7 @@ from stream_inv.corpus.utterance import Corpus
 # On sound corpora the model's peak lies within 10 ms of 0, and one recording's within 20 of that.
 _LEAST_OFFSET, _LEAST_OWN_OFFSET = 0.03, 0.035
 _BELIEVED = 0.3  # the least correlation on which a reading is proposed
+_USUAL_AXES = ("forward", "up")
 _LEAST_SPEECH = 1.2  # seconds
 
 
@@ -167,8 +168,9 @@ def _describe(reading: Reading, pairs: Sequence[Pair], corpus: Corpus) -> Iterat
         yield Fault("rate", message, f"--sensor-rate {true}")
     if reading.turn != AS_READ:
         wrong = tuple(name for name in corpus.channels if reading.renamed(name) != (name, 1))
-        x, y = _turned(("forward", "up"), reading)
-        message = f"the axes are wrong: what was read as forward is {x}, and up is {y}"
+        words = zip(_USUAL_AXES, _turned(_USUAL_AXES, reading), strict=True)
+        turns = (f"what was read as {read} is {real}" for read, real in words if read != real)
+        message = f"the axes are wrong: {', and '.join(turns)}"
         yield Fault("axes", message, _axes_option(layout, reading), wrong)
     if reading.offset:
         late = "late" if reading.offset < 0 else "early"

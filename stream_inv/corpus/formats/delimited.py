@@ -54,10 +54,13 @@ class Sheet:
         """A row of units under the header becomes part of it, as in "time (ms)"."""
         row = next(self._split(self._lines[self._start : self._start + 1]), list[str]())
         units = [cell.strip(" ()[]").casefold() for cell in row]
-        if set(units) & _UNITS and not any(re.match(r"-?\d", unit) for unit in units):
+        worded = set(units) & _UNITS and not any(re.match(r"-?\d", unit) for unit in units)
+        if worded or set(units) <= _MISSING:
             self._start += 1
             self.header = [
-                f"{title} ({unit})" if unit in _UNITS and not title.endswith(("]", ")")) else title
+                f"{title} ({unit})"
+                if unit not in _MISSING and not title.endswith(("]", ")"))
+                else title
                 for title, unit in zip(self.header, units + [""] * len(self.header), strict=False)
             ]
 

@@ -35,6 +35,8 @@ def read_plain(path: Path) -> Table:
         wanted[name] = index
         scales.append(scale)
 
+    if "time" not in wanted:
+        raise InputError("its time is in neither s nor ms")
     columns = dict(zip(wanted, (sheet.numbers(list(wanted.values())) * scales).T, strict=True))
     known = [name for name, index in wanted.items() if articulator(sensors[index])]
     axes = None if any(plain(name)[-1] == "z" for name in known or columns) else ("forward", "up")
