@@ -87,7 +87,7 @@ def test_a_trained_model_is_placed_as_the_shapes_are_and_what_it_lacks_is_grey(w
     assert grey == ["lower-tooth", "mandible", "velum"]
     assert page.locator("#side .dot:not(.absent)").count() == 5
     expect(page.locator("#verdicts tr.unknown th")).to_have_text(["Jaw", "Velum (nose)"])
-    expect(page.locator("#verdicts tr.free th")).to_have_text(["Tongue middle", "Tongue back"])
+    expect(page.locator("#verdicts tr.free th")).to_contain_text(["tip", "middle", "back"])
 
 
 @needs_browser

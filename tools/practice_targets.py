@@ -12,7 +12,7 @@ import numpy as np
 import stream_inv.view
 from stream_inv.anatomy import CHANNELS, stop_at_contact
 
-from .builtin_model.labels.gestures import articulate
+from .builtin_model.labels.gestures import _TABLE, _TASKS, articulate
 
 TARGETS = Path(stream_inv.view.__file__).with_name("static") / "targets.json"
 # Each vowel's example, and its place on the IPA's chart: how far back, and how far down.
@@ -52,7 +52,17 @@ CONSONANTS = {
     "ŋ": "sing",
 }
 _CONTEXTS = "iau"
-_FREE = 0.45  # a channel is free in a consonant if it follows the vowels round it by this share
+_FREE = 0.6  # a task with less dominance than this follows the sounds around it
+_CHANNELS_OF = {
+    "jaw": "jaw_y",
+    "lip_open": "upper_lip_y lower_lip_y",
+    "lip_forward": "upper_lip_x lower_lip_x",
+    "tip_x": "tongue_tip_x",
+    "tip_y": "tongue_tip_y",
+    "body_x": "tongue_body_x tongue_dorsum_x",
+    "body_y": "tongue_body_y",
+    "dorsum_y": "tongue_dorsum_y",
+}
 _CHARTED = ("jaw_y", "tongue_body_x", "tongue_body_y", "tongue_dorsum_y")
 _RIDGE = 5.0  # mm², so that no small error throws the dot across the chart
 
@@ -70,20 +80,20 @@ def between(vowel, consonant):
     return at_middle((0, 0.4, f"{vowel}1"), (0.4, 0.62, consonant), (0.62, 1, f"{vowel}1"))
 
 
-def target(symbol, example, poses, free):
+def target(symbol, example, poses, free=()):
     return {
         "symbol": symbol,
         "example": example,
         "tract": np.mean(poses, axis=0).round(2).tolist(),
         "spread": np.std(poses, axis=0).round(2).tolist(),
-        "free": [name for name, is_free in zip(CHANNELS, free, strict=True) if is_free],
+        "free": [name for task in free for name in _CHANNELS_OF[task].split()],
     }
 
 
 def consonant(symbols, example):
     poses = [between(vowel, symbols[0]) for vowel in _CONTEXTS]
-    vowels = np.std([held(vowel) for vowel in _CONTEXTS], axis=0)
-    return target(symbols, example, poses, np.std(poses, axis=0) > _FREE * vowels)
+    dominance = dict(zip(_TASKS, _TABLE[symbols[0]][:, 1], strict=True))
+    return target(symbols, example, poses, [t for t in _CHANNELS_OF if dominance[t] < _FREE])
 
 
 def chart():
@@ -100,9 +110,8 @@ def chart():
 
 
 def targets():
-    fixed = [False] * len(CHANNELS)
     return {
-        "vowels": [target(v, example, [held(v)], fixed) for v, (example, *_) in VOWELS.items()],
+        "vowels": [target(v, example, [held(v)]) for v, (example, *_) in VOWELS.items()],
         "consonants": [consonant(*each) for each in CONSONANTS.items()],
         "chart": chart(),
     }

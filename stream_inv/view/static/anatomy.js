@@ -8,6 +8,8 @@ export const AT = Object.fromEntries(CHANNELS.map((name, index) => [name, index]
 
 export const articulatorOf = (channel) => channel.replace(/_[xy]$/, "");
 export const ARTICULATORS = [...new Set(CHANNELS.map(articulatorOf))];
+const PLAIN = new Map([["tongue_body", "tongue middle"], ["tongue_dorsum", "tongue back"]]);
+export const inWords = (articulator) => PLAIN.get(articulator) ?? articulator.replaceAll("_", " ");
 export const points = (tract) => ARTICULATORS.map((_, i) => [tract[2 * i], tract[2 * i + 1]]);
 
 // Measures are weighted sums of channels.

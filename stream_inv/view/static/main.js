@@ -55,7 +55,8 @@ export function draw() {
     side.draw(tract, frame && speaker.place(frame).spread);
     front.draw(tract);
     chart.draw(take, frame ? index : -1);
-    setText(element("phone"), frame?.speech ? inIpa(frame.phone) : "");
+    const phone = frame?.speech ? inIpa(frame.phone) : "";
+    setText(element("phone"), phone).parentNode.classList.toggle("absent", !phone);
     document.body.dataset.time = frame?.time.toFixed(2) ?? "";
   }
   if (differs("frame", "stretch", "live", "target")) traces.draw(player, target);

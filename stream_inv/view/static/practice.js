@@ -1,6 +1,6 @@
 // The practice panel: the choice of a target, the moments that the user keeps, and the verdicts.
 
-import { ARTICULATORS, CHANNELS, inIpa } from "./anatomy.js";
+import { ARTICULATORS, CHANNELS, inIpa, inWords } from "./anatomy.js";
 import { add, element, fetchJson, setAttributes, setText } from "./dom.js";
 import { recall, remember } from "./memory.js";
 import { PARTS, compare, miss } from "./nearness.js";
@@ -84,4 +84,4 @@ export class Practice {
 }
 
 export const nameOf = ({ symbol, example, from }) => `${symbol ? `/${symbol}/` : "The pose"} ${from ? `at ${from}` : `as in ${example}`}`;
-export const lacking = (speaker) => ARTICULATORS.filter((name) => !speaker.has(name)).map((name) => name.replace("_", " "));
+export const lacking = (speaker) => ARTICULATORS.filter((name) => !speaker.has(name)).map(inWords);

@@ -1,10 +1,9 @@
 // The stretch as traces: the likely phone, a row for each articulator, and a time axis.
 
-import { AT, articulatorOf, inIpa } from "./anatomy.js";
+import { AT, articulatorOf, inIpa, inWords } from "./anatomy.js";
 
 const [PHONES_HEIGHT, AXIS_HEIGHT, SCALE_WIDTH, NARROW_GUTTER] = [24, 20, 18, 98];
 const TICKS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 30]; // seconds
-const NAMES = { tongue_body: "tongue middle", tongue_dorsum: "tongue back" };
 const font = (size) => `${size}px system-ui, sans-serif`;
 
 export class Traces {
@@ -72,7 +71,7 @@ function paintRows(plot, frame, target) {
     const middle = PHONES_HEIGHT + (row + 0.5) * rowHeight;
     pen.fillStyle = colours.stripe;
     if (row % 2 === 0) pen.fillRect(0, middle - rowHeight / 2, left + width, rowHeight);
-    write(plot, Object.hasOwn(NAMES, name) ? NAMES[name] : name.replaceAll("_", " "), 4, middle - 7 * stacked, colours.ink);
+    write(plot, inWords(name), 4, middle - 7 * stacked, colours.ink);
   });
   speaker.channels.forEach((name, channel) => {
     const middle = PHONES_HEIGHT + (rows.indexOf(articulatorOf(name)) + 0.5) * rowHeight;
