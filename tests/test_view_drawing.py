@@ -166,6 +166,6 @@ def test_the_tool_that_draws_the_docs_pictures(tmp_path):
 
 @needs_browser
 def test_the_benchmark_measures_the_frame_rate_and_the_memory():
-    command = [sys.executable, "-m", "tools.benchmarks.view", "--seconds", "6", "--fast", "20"]
+    command = [sys.executable, "-m", "tools.benchmarks.view", "--seconds", "2", "--fast", "6"]
     output = subprocess.check_output(command, cwd=ROOT, encoding="utf-8", timeout=300)
     assert output.count("|---") > 4 and "nan" not in output

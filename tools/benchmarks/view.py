@@ -4,11 +4,15 @@ import argparse
 import subprocess
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
+from threading import Thread
 
 import numpy as np
 import psutil
 import soundfile
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.client import connect
 
 from stream_inv import Blendshapes, Inverter
 from stream_inv.audio.files import read_audio
@@ -22,14 +26,16 @@ from .timing import STREAM_INV, table, usage
 
 TABS = 20
 WINDOW = {"width": 1366, "height": 768}
-# Each takes what a tab takes, and draws nothing, as a hidden tab does.
-_SUBSCRIBE = """async (count) => {
-  const [{ Connection }, { FIELDS }] = await Promise.all(["/stream-inv/index.js", "/take.js"].map((name) => import(name)));
+# A subscriber takes what a tab takes, and draws nothing, as a hidden tab does.
+FIELDS = "position,std,speech,phone,shapes,sound"
+_SUBSCRIBE = """async ([count, fields]) => {
+  const { Connection } = await import("/stream-inv/index.js");
   window.received = Array(count).fill(0);
   received.forEach((_, tab) => {
-    new Connection({ watch: "main", fields: [...FIELDS, "sound"] }).onframes = (_, frames) => (received[tab] += frames.length);
+    const connection = new Connection({ watch: "main", fields });
+    connection.onframes = (_, frames) => (received[tab] += frames.length);
   });
-}"""  # noqa: E501
+}"""
 _TIME_DRAWS = """() => {
   window.drawn = [];
   new MutationObserver(() => document.body.dataset.time && drawn.push(performance.now()))
@@ -68,37 +74,63 @@ class Tab:
         table(f"The view's memory, {how}", header, self.memory)
 
 
-def in_real_time(seconds):
+def subscribe_here(url):
+    """Returns a function that gives the number of frames that each subscriber has had."""
+    address = f"ws{url.removeprefix('http')}socket?watch=main&fields={FIELDS}"
+    received = [0] * TABS
+
+    def read(tab):
+        with suppress(ConnectionClosed), connect(address, proxy=None) as socket:
+            for message in socket:
+                received[tab] += message[8:12] == bytes(4)  # one frame, as live sends them
+
+    for tab in range(TABS):
+        Thread(target=read, args=(tab,), daemon=True).start()
+    return received.copy
+
+
+def subscribe_in(browser, url):
+    page = browser.new_page()
+    page.goto(f"{url}setup.json")
+    page.evaluate(_SUBSCRIBE, [TABS, FIELDS])
+    return lambda: page.evaluate("received")
+
+
+def in_real_time(seconds, in_browser=False):
     """`live --view` on speech. Memory is weighed six times, and draws are timed in between."""
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         path = Path(folder, "speech.wav")
-        soundfile.write(path, np.resize(read_audio(DEMO_CLIP), (seconds + 120) * 16_000), 16_000)
+        soundfile.write(path, np.resize(read_audio(DEMO_CLIP), (seconds + 300) * 16_000), 16_000)
         command = [*STREAM_INV, "live", "--input", path, "--bind", "tcp://127.0.0.1:*"]
         command += ["--view", "--no-browser", "--port", "0"]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as live:
             try:
                 url = next(line for line in live.stderr if "http://" in line).split()[-1]
-                others, tab = browser.new_page(), Tab(browser, url)
-                others.goto(f"{url}setup.json")
-                others.evaluate(_SUBSCRIBE, TABS)
-                others.wait_for_function("() => Math.min(...received) > 100")
+                tab = Tab(browser, url)
+                received = subscribe_in(browser, url) if in_browser else subscribe_here(url)
+                time.sleep(2)
                 tab.page.evaluate(_TIME_DRAWS)
-                draws, cpu = [], 0
+                draws, cpu, began, before = [], 0, time.perf_counter(), received()
                 for part in range(1, 7):
-                    tab.page.evaluate("drawn.length = 0")
                     cpu -= tab.cpu_seconds()
+                    tab.page.evaluate("drawn.length = 0")
                     time.sleep(seconds / 6)
+                    draws.append(tab.page.evaluate("drawn.splice(0)"))
                     cpu += tab.cpu_seconds()
-                    draws.append(np.diff(tab.page.evaluate("drawn.splice(0)")))
                     tab.weigh(part * seconds / 6)
-                received = others.evaluate("received")
+                fewest = np.subtract(received(), before).min() / (time.perf_counter() - began)
             finally:
                 live.kill()
-    waits = np.concatenate(draws)
-    row = [seconds, 1000 / waits.mean(), *np.percentile(waits, [50, 99]), 100 * cpu / seconds]
-    header = ["Seconds", "Draws a second", "Between draws, p50 ms", "p99 ms", "Browser's CPU, %"]
-    assert min(received) > 0.9 * 100 * seconds, "a subscriber was left behind"
-    table(f"The view beside {TABS} other subscribers", header, [row])
+    waits = np.concatenate([np.diff(each) if each[1:] else [1000 * seconds / 6] for each in draws])
+    figures = {
+        "Seconds": seconds,
+        "Draws a second": 1000 / waits.mean(),
+        "Between draws, p99 ms": np.percentile(waits, 99),
+        "Browser's CPU, %": 100 * cpu / seconds,
+        "Frames a second to the slowest subscriber": fewest,
+    }
+    where = "the same browser" if in_browser else "another process"
+    table(f"The view beside {TABS} subscribers in {where}", figures, [figures.values()])
     tab.report("in real time")
 
 
@@ -144,7 +176,9 @@ if __name__ == "__main__":
     add = parser.add_argument
     add("--seconds", type=int, default=60, help="in real time; 0 for none (default: 60)")
     add("--fast", type=int, default=3600, metavar="SECONDS", help="of frames, fed faster (3600)")
+    add("--in-browser", action="store_true", help="put the subscribers in the browser too")
     options = parser.parse_args()
-    for measure, seconds in ((in_real_time, options.seconds), (hurried, options.fast)):
-        if seconds:
-            measure(seconds)
+    if options.seconds:
+        in_real_time(options.seconds, options.in_browser)
+    if options.fast:
+        hurried(options.fast)

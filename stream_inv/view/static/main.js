@@ -61,9 +61,8 @@ export function draw() {
   }
   if (differs("frame", "stretch", "live", "target")) traces.draw(player, target);
   const moving = playing || (live && stillness < 1);
-  const urgent = differs("live", "playing", "target", "source") || (!moving && differs("frame", "stillness"));
+  const urgent = differs("live", "playing", "target", "source", "speaker") || (!moving && differs("frame", "stillness"));
   if (urgent || now() - writtenAt > READABLE) write(moving, frame);
-  else if (playing) transport.show();
   drawn = next;
   if (playing || (live && source.moving)) changed();
 }
@@ -88,6 +87,7 @@ function write(moving, frame) {
   practice.judge(recent.filter(({ speech }) => speech), speaker);
   element("nearest").toggleAttribute("disabled", !practice.target || !frames.length);
   transport.show();
+  traces.drawLabels(player);
   showStatus();
   writtenAt = now();
 }

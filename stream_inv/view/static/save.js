@@ -1,6 +1,6 @@
 // The stretch as a table, and the moment as a picture.
 
-const PAINT = ["display", "fill", "fill-opacity", "stroke", "stroke-width", "stroke-dasharray", "stroke-linejoin", "stroke-linecap", "opacity", "font-family", "font-size", "text-anchor", "dominant-baseline"];
+const PAINT = ["display", "fill", "fill-opacity", "stroke", "stroke-width", "stroke-dasharray", "stroke-linejoin", "stroke-linecap", "vector-effect", "opacity", "font-family", "font-size", "text-anchor", "dominant-baseline"];
 const [WIDTH, HEAD_HEIGHT, TRACES_HEIGHT, CAPTION_HEIGHT, SHARPNESS] = [1000, 500, 300, 30, 2];
 
 function download(blob, sourceName, time, ending) {

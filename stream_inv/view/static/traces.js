@@ -3,89 +3,142 @@
 import { AT, articulatorOf, inIpa, inWords } from "./anatomy.js";
 
 const [PHONES_HEIGHT, AXIS_HEIGHT, SCALE_WIDTH, NARROW_GUTTER] = [24, 20, 18, 98];
+const AHEAD = 0.12; // seconds by which a live plot trails, so that it has something to slide into view
 const TICKS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 30]; // seconds
 const font = (size) => `${size}px system-ui, sans-serif`;
 
+// Painting is dear, so between paintings the plot only slides, and the playhead moves over it.
 export class Traces {
   #size = [0, 0];
+  #painted = {};
+  #labelled;
 
-  constructor(canvas, changed) {
-    this.canvas = canvas;
-    this.pen = canvas.getContext("2d", { alpha: false });
+  constructor(box, changed) {
+    this.box = box;
+    [this.labels, this.window, this.playhead] = box.children;
+    this.plot = this.window.firstElementChild;
     new ResizeObserver(([{ contentRect: { width, height } }]) => {
-      this.#size = [width, height];
+      [this.#size, this.#painted, this.#labelled] = [[width, height], {}, null];
+      const [left, plotWidth] = plotOf(width);
+      Object.assign(this.window.style, { left: `${left}px`, width: `${plotWidth}px` });
       changed();
-    }).observe(canvas);
+    }).observe(box);
   }
 
   readTheme() {
-    const style = getComputedStyle(this.canvas);
+    const style = getComputedStyle(this.box);
     const names = ["card", "ink", "faint", "rule", "stripe", "up", "forward", "target"];
     this.colours = Object.fromEntries(names.map((name) => [name, style.getPropertyValue(`--${name}`)]));
+    [this.#painted, this.#labelled] = [{}, null];
   }
 
   // How far through the stretch a point of the screen is.
   shareAt(clientX) {
     const [left, width] = plotOf(this.#size[0]);
-    return (clientX - this.canvas.getBoundingClientRect().left - left) / width;
+    return (clientX - this.box.getBoundingClientRect().left - left) / width;
   }
 
-  draw(player, target) {
-    const [width, height] = this.#size.map((length) => Math.round(length * devicePixelRatio));
-    if (this.canvas.width !== width || this.canvas.height !== height) Object.assign(this.canvas, { width, height });
-    this.pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-    this.paint(this.pen, this.#size, player, target);
+  draw({ take, index, live, stretch: [first, length] }, target) {
+    const ahead = live ? Math.ceil(AHEAD * take.speaker.rate) : 0;
+    const plot = layOut(this.#size, this.colours, take, first - ahead, length, ahead);
+    const perFrame = plot.x(1) - plot.x(0);
+    const [was, is] = [this.#painted, { take, target, length, live, start: take.dropped + first }];
+    if (["take", "target", "length", "live"].some((key) => was[key] !== is[key]) || is.start < was.start || is.start > was.start + ahead) {
+      const pen = penOf(this.plot, plot.width + ahead * perFrame, plot.height);
+      pen.translate(-plot.left, 0);
+      paintPlot({ ...plot, pen }, target);
+      this.#painted = is;
+    }
+    const shift = (pixels) => `translateX(${Math.round(pixels * devicePixelRatio) / devicePixelRatio}px)`;
+    this.plot.style.transform = shift((this.#painted.start - is.start) * perFrame);
+    this.playhead.toggleAttribute("hidden", live);
+    if (!live) this.playhead.style.transform = shift(plot.x(index));
   }
 
-  paint(pen, [fullWidth, height], { take, index, live, stretch: [first, length] }, target) {
-    const [left, width] = plotOf(fullWidth);
-    const x = (at) => left + (width * (at - first)) / Math.max(length - 1, 1);
-    const plot = { pen, colours: this.colours, take, left, width, height, x, from: Math.max(first, 0), to: first + length, length };
-    Object.assign(pen, { fillStyle: this.colours.card, textBaseline: "middle", lineJoin: "bevel" });
-    pen.fillRect(0, 0, fullWidth + 1, height + 1);
-    paintRows(plot, take.frames[index], take.speaker.nominal && target);
-    paintPhones(plot);
-    paintAxis(plot);
-    pen.fillStyle = this.colours.ink;
-    if (!live) pen.fillRect(x(index) - 1, 0, 2, height - AXIS_HEIGHT);
+  drawLabels({ take, index }) {
+    if (this.#labelled === (take.frames[index] ?? take)) return;
+    this.#labelled = take.frames[index] ?? take;
+    paintLabels({ ...layOut(this.#size, this.colours, take), pen: penOf(this.labels, ...this.#size) }, take.frames[index]);
   }
+
+  // All of it, with another canvas's pen.
+  paint(pen, size, { take, index, stretch }, target) {
+    const plot = { ...layOut(size, this.colours, take, ...stretch), pen };
+    paintLabels(plot, take.frames[index]);
+    paintPlot(plot, target);
+    Object.assign(pen, { fillStyle: this.colours.ink }).fillRect(plot.x(index) - 1, 0, 2, plot.height - AXIS_HEIGHT);
+  }
+}
+
+// An empty canvas of this size in CSS pixels.
+function penOf(canvas, ...size) {
+  const [width, height] = size.map((length) => Math.max(Math.round(length * devicePixelRatio), 1));
+  if (canvas.width !== width || canvas.height !== height) {
+    Object.assign(canvas, { width, height });
+    Object.assign(canvas.style, { width: `${width / devicePixelRatio}px`, height: `${height / devicePixelRatio}px` });
+  }
+  const pen = canvas.getContext("2d");
+  pen.reset();
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  return pen;
 }
 
 function plotOf(fullWidth) {
   const left = fullWidth < 600 ? NARROW_GUTTER : 216;
-  return [left, fullWidth - left - SCALE_WIDTH];
+  return [left, Math.max(fullWidth - left - SCALE_WIDTH, 1)];
+}
+
+// Where everything goes, for `length` frames from `first` across the plot, and `ahead` more beyond its edge.
+function layOut([fullWidth, height], colours, take, first, length, ahead = 0) {
+  const [left, width] = plotOf(fullWidth);
+  const rows = [...take.speaker.articulators];
+  const rowHeight = (height - PHONES_HEIGHT - AXIS_HEIGHT) / rows.length;
+  return {
+    colours, take, left, width, height, length, rows, rowHeight,
+    from: Math.max(first, 0),
+    to: first + length + ahead,
+    perMm: rowHeight / (5 * Math.max(...take.speaker.deviation)), // one scale for all
+    x: (at) => left + (width * (at - first)) / Math.max(length - 1, 1),
+    middleOf: (channel) => PHONES_HEIGHT + (rows.indexOf(articulatorOf(channel)) + 0.5) * rowHeight,
+  };
 }
 
 function write({ pen }, text, x, y, fillStyle, textAlign = "left") {
-  Object.assign(pen, { fillStyle, textAlign }).fillText(text, x, y);
+  Object.assign(pen, { fillStyle, textAlign, textBaseline: "middle" }).fillText(text, x, y);
 }
 
-function paintRows(plot, frame, target) {
-  const { pen, colours, left, width, height, take: { speaker } } = plot;
-  const rows = [...speaker.articulators];
-  const rowHeight = (height - PHONES_HEIGHT - AXIS_HEIGHT) / rows.length;
-  const perMm = rowHeight / (5 * Math.max(...speaker.deviation)); // one scale for all
-  const stacked = left === NARROW_GUTTER;
+function paintLabels(plot, frame) {
+  const { pen, colours, left, width, rows, rowHeight, middleOf, take: { speaker } } = plot;
+  const offset = left === NARROW_GUTTER ? 7 : 0; // the values then go under the name
   pen.font = font(12);
   rows.forEach((name, row) => {
-    const middle = PHONES_HEIGHT + (row + 0.5) * rowHeight;
     pen.fillStyle = colours.stripe;
-    if (row % 2 === 0) pen.fillRect(0, middle - rowHeight / 2, left + width, rowHeight);
-    write(plot, inWords(name), 4, middle - 7 * stacked, colours.ink);
+    if (row % 2 === 0) pen.fillRect(0, middleOf(name) - rowHeight / 2, left + width, rowHeight);
+    write(plot, inWords(name), 4, middleOf(name) - offset, colours.ink);
   });
+  frame?.position.forEach((mm, channel) => {
+    const name = speaker.channels[channel];
+    const [x, colour] = name.endsWith("_x") ? [left - 8, colours.forward] : [left - 62, colours.up];
+    write(plot, mm.toFixed(1), x, middleOf(name) + offset, colour, "right");
+  });
+  if (frame?.phone) write(plot, "likely phone", 4, PHONES_HEIGHT / 2, colours.ink);
+  paintScale(plot);
+}
+
+function paintPlot(plot, target) {
+  const { pen, colours, left, x, to, perMm, middleOf, take: { speaker } } = plot;
+  pen.lineJoin = "bevel";
   speaker.channels.forEach((name, channel) => {
-    const middle = PHONES_HEIGHT + (rows.indexOf(articulatorOf(name)) + 0.5) * rowHeight;
+    const middle = middleOf(name);
     const y = (value) => middle - perMm * (value - speaker.rest[channel]);
     const forward = name.endsWith("_x");
-    const colour = forward ? colours.forward : colours.up;
-    paintChannel(plot, channel, y, colour, !forward);
-    if (frame) write(plot, frame.position[channel].toFixed(1), left - (forward ? 8 : 62), middle + 7 * stacked, colour, "right");
-    if (target && !forward && !target.free.includes(name)) {
-      pen.fillStyle = colours.target;
-      for (let at = 0; at < width - 5; at += 9) pen.fillRect(left + at, Math.round(y(target.tract[AT[name]])), 5, 1);
+    paintChannel(plot, channel, y, forward ? colours.forward : colours.up, !forward);
+    if (target && speaker.nominal && !forward && !target.free.includes(name)) {
+      Object.assign(pen, { fillStyle: `${colours.target}b0` }).fillRect(left, Math.round(y(target.tract[AT[name]])), x(to - 1) - left, 1);
     }
   });
-  paintScale(plot, perMm);
+  paintPhones(plot);
+  paintAxis(plot);
 }
 
 // With a band of one standard deviation, if `banded`. Frames are thinned to about one in two pixels.
@@ -111,8 +164,8 @@ function paintChannel({ pen, take, width, x, from, to, length }, channel, y, col
   Object.assign(pen, { strokeStyle: colour, lineWidth: 1 }).stroke();
 }
 
-function paintScale(plot, perMm) {
-  const { pen, colours, left, width } = plot;
+function paintScale(plot) {
+  const { pen, colours, left, width, perMm } = plot;
   const mm = [1, 2, 5, 10, 20, 50].find((each) => each * perMm >= 12) ?? 100;
   pen.fillStyle = colours.faint;
   pen.fillRect(left + width + 9, PHONES_HEIGHT + 4, 2, mm * perMm);
@@ -128,8 +181,6 @@ function paintScale(plot, perMm) {
 
 function paintPhones(plot) {
   const { pen, colours, take: { frames }, x, from, to } = plot;
-  if (!frames.at(-1)?.phone) return;
-  write(plot, "likely phone", 4, PHONES_HEIGHT / 2, colours.ink);
   pen.font = font(14);
   const heard = (at) => (frames[at].speech ? inIpa(frames[at].phone) : "");
   for (let start = from, end = from; start < to; start = end) {
@@ -145,7 +196,7 @@ function paintPhones(plot) {
 
 // The stream's own time. A line across all rows marks a gap, or a new run.
 function paintAxis(plot) {
-  const { pen, colours, take, width, height, x, from, to, length } = plot;
+  const { pen, colours, take, left, width, height, x, from, to, length } = plot;
   const tick = TICKS.find((seconds) => (seconds * take.speaker.rate * width) / length > 56) ?? 60;
   const passed = (at) => Math.floor(take.frames[at].time / tick + 1e-6);
   let free = -Infinity;
@@ -156,7 +207,7 @@ function paintAxis(plot) {
     if (at && !continues) pen.fillRect(x(at), 0, 1, height - AXIS_HEIGHT);
     if ((continues ? passed(at) === passed(at - 1) : take.frames[at].time > 0) || x(at) < free) continue;
     pen.fillRect(x(at), height - AXIS_HEIGHT, 1, 4);
-    write(plot, `${(passed(at) * tick).toFixed(tick < 1 ? 1 : 0)} s`, x(at), height - 8, colours.faint, "center");
+    write(plot, `${(passed(at) * tick).toFixed(tick < 1 ? 1 : 0)} s`, x(at), height - 8, colours.faint, x(at) < left + 16 ? "left" : "center");
     free = x(at) + 44;
   }
 }

@@ -20,9 +20,9 @@ export class Transport {
     speed.onchange = () => (player.speed = Number(speed.value));
     span.onchange = () => player.setSpan(Number(span.value));
     scrubber.oninput = () => player.seek(scrubber.valueAsNumber);
-    traces.canvas.onpointerdown = traces.canvas.onpointermove = (event) => {
+    traces.box.onpointerdown = traces.box.onpointermove = (event) => {
       if (event.buttons !== 1) return;
-      traces.canvas.setPointerCapture(event.pointerId);
+      traces.box.setPointerCapture(event.pointerId);
       const [first, length] = player.stretch;
       player.seek(Math.round(first + (length - 1) * clamp(traces.shareAt(event.clientX))));
     };
