@@ -118,8 +118,12 @@ def test_no_message_breaks_a_subscriber_or_the_page(kind):
         frame = subscriber.receive(10) or subscriber.receive(10)
         assert frame.seq == 0 and subscriber.malformed > 50
         publisher.send("status", state="done")
-        while page.receive().get("state") != "done":
-            bridge.carry(web, patience=0)
+        while True:
+            try:
+                if page.receive(0).get("state") == "done":
+                    break
+            except TimeoutError:
+                bridge.carry(web)
         assert len(page.parts["position"]) > 20
 
 

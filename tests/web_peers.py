@@ -50,9 +50,9 @@ class Socket(AbstractContextManager):
             pass
         return message
 
-    def receive(self):
+    def receive(self, seconds=60):
         assert monotonic() < self._deadline, "it never came"
-        if isinstance(data := self.raw.recv(60), str):
+        if isinstance(data := self.raw.recv(seconds), str):
             self.told.append(message := json.loads(data))
             if message["type"] == "start":
                 self.start = message
