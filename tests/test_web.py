@@ -192,7 +192,7 @@ def test_the_limits_of_serve_hold(start, pcm):
         client.push(pcm)
 
 
-def test_a_flood_of_small_messages_waits_its_turn(serve, pcm):
+def test_a_flood_of_small_messages_is_read_to_its_end_beside_another_stream(serve, pcm):
     url = serve().url
     with Socket(url) as flooder, Socket(url) as peer:
         flooder.say("start", rate=16_000)

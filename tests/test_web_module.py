@@ -201,6 +201,7 @@ def test_another_origin_watches_a_burst_at_its_own_pace_until_it_is_reset(start,
     web.headers.pop("Content-Security-Policy")
     page = visit(web.url, also=[url])
     page.evaluate(HELPERS, [f"{url}/", []])
+    page.evaluate("capture(new GainNode(new AudioContext()), () => {}).then((stop) => stop())")
     page.evaluate("""make({ watch: "agent" }).then(() => {
       mouth.connection.onend = () => {
         const now = performance.now();

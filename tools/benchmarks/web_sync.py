@@ -146,7 +146,8 @@ def score(notes, sound, clock):
                 pieces = list(stretches(sound[max(first - RATE // 2, start) : stop][: 2 * RATE], 2))
                 lateness = lateness_ms(own, versions, began - (first - start) / RATE)
                 late.append((lateness, len(pieces) > 1))
-        after = notes[(times > clock(stop)) & (times < clock(following) - 0.02)]
+        # A mouth that is early for the next stretch is timed with that one.
+        after = notes[(times > clock(stop)) & (times < clock(following) - 0.06)]
         moving = after[(after[:, 1] < 1) | after[:, 2:].any(axis=1), 0]
         resting.append(1000 * (moving.max(initial=clock(stop)) - clock(stop)))
     return *np.array(late, float).T, still, resting
