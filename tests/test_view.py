@@ -283,7 +283,7 @@ def test_live_gives_the_page_its_sound_and_a_mute_and_eight_tabs_all_work(start,
     tabs = [page := visit(url, viewport={"width": 400, "height": 200})]
     for _ in range(7):
         tabs.append(page.context.new_page())
-        tabs[-1].goto(url)
+        tabs[-1].goto(url.partition("#")[0])  # the browser has the secret by now
 
     def heard(tab):
         return os.write(writing, noise.tobytes()) and of_player(tab, "take.sounds.length")

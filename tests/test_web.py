@@ -128,16 +128,21 @@ def test_named_streams_cross_between_the_two_doors_and_private_ones_do_not(start
         assert {name for names in listed for name in names} == {"agent"}
 
 
-def test_live_offers_its_stream_its_sound_and_a_mute_and_inverts_a_pages_audio(start, pcm):
+def test_live_offers_its_stream_its_sound_and_a_mute_and_inverts_a_pages_audio(
+    start, pcm, tmp_path
+):
+    (tmp_path / "secret").write_text(secret := "x" * 16)
     options = ["--input", "-", "--rate", 16_000, "--wait-for-subscriber", "--web", 0]
+    options += ["--secret", tmp_path / "secret"]
     reading, writing = os.pipe()
     os.write(writing, pcm[:2000].tobytes())  # it must wait, for nobody is there yet
     live = start("live", "--bind", ANY_PORT, *options, stdin=reading)
     live.stdin = open(writing, "wb")
     os.close(reading)
-    with Socket(live.endpoints[1]) as sender:
+    with Socket(live.endpoints[1], f"secret={secret}") as sender:
         assert_frames(sender.invert(pcm), pcm)
-    with Socket(live.endpoints[1], f"watch=main&{EVERYTHING},phone,sound") as watcher:
+    query = f"secret={secret}&watch=main&{EVERYTHING},phone,sound"
+    with Socket(live.endpoints[1], query) as watcher:
         live.stdin.write(pcm[2000:].tobytes())
         live.stdin.flush()
         while sum(map(len, watcher.parts["sound"])) < len(pcm):
@@ -153,6 +158,26 @@ def test_live_offers_its_stream_its_sound_and_a_mute_and_inverts_a_pages_audio(s
         assert (got["phone"][: len(expected), 0] == expected.phones.argmax(1)).mean() > 0.98
         assert got["speech"].any() and not got["speech"][len(expected) :].any()
     assert live.wait(30) == 0
+
+
+def test_without_a_secret_nobody_hears_lives_sound(start, short_clip):
+    options = ["--input", short_clip, "--wait-for-subscriber", "--web", 0]
+    live = start("live", "--bind", ANY_PORT, *options)
+    with Socket(live.endpoints[1], "watch=main&fields=position,sound&secret=guess") as watcher:
+        got = watcher.run()
+    assert len(got["position"]) > 100 and "sound" not in got
+
+
+def test_a_watcher_gets_the_whole_of_a_burst_that_it_cannot_read_at_once(serve):
+    web, second = serve(), np.zeros(48_000)
+    with Socket(web.url, "watch=main&fields=sound") as watcher:
+        feed = web.feed("main", {"channels": ["jaw_y"]})
+        watcher.until("start")
+        for index in range(200):
+            feed.hear(second, len(second), index * len(second))
+        feed.close()
+        wait_until(lambda: not web._hub.feeds)
+        assert len(watcher.run()["sound"]) == 200 * len(second)
 
 
 def test_a_reset_drops_the_audio_that_waits_and_the_next_run_is_whole(serve, pcm):
@@ -209,14 +234,14 @@ def test_a_watcher_that_stops_reading_is_dropped_and_holds_up_nobody(serve):
     sinks = Fanout([feed], inverter.frame_rate, Blendshapes())
     with Socket(web.url, "watch=main", max_queue=1), Socket(web.url, "watch=main") as reader:
         wait_until(lambda: web.watchers == 2)
-        for _ in range(400):
+        for _ in range(800):
             sinks.write(frames)
             reader.until("frames")
             reader.parts.clear()
             if web.watchers == 1:
                 break
         else:
-            pytest.fail("it was sent 100 MB")
+            pytest.fail("it was sent 200 MB")
         sinks.close()
         reader.until("end")
 

@@ -75,6 +75,7 @@ def run(options: Namespace) -> None:
 
             page.add_page(view := stack.enter_context(page.open_server(options.port)))
         for server in filter(None, (web, view)):
+            secret = server.guard_sound()  # the view's, if there is one
             server.start(make_inverter, shapes)
         # A signal can still cut this short.
         source = microphone.wait() if microphone else stack.enter_context(closing(_input(options)))
@@ -104,8 +105,12 @@ def run(options: Namespace) -> None:
         said = f"publishing {heard} on {publisher.endpoint}, delay {delay:g} ms"
         console.say(f"{said}; the web is at {web.url}" if web else said)
         if view:
-            console.say(f"the view is at {page.address(view, options.port)}")
-            if not options.no_browser and page.open_browser(view.url) and options.input:
+            console.say(f"the view is at {page.address(view, options.port, secret)}")
+            if (
+                not options.no_browser
+                and page.open_browser(f"{view.url}#{secret}")
+                and options.input
+            ):
                 session.wait_for_subscriber(console.stop, timeout=10)
         if options.wait_for_subscriber:
             session.wait_for_subscriber(console.stop)

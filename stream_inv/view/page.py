@@ -34,10 +34,11 @@ def open_server(port: int | None) -> WebServer:
     return WebServer(WebAccess(port=0))
 
 
-def address(web: WebServer, port: int | None) -> str:
+def address(web: WebServer, port: int | None, secret: str = "") -> str:
     """For the user, who may have expected the usual port."""
     moved = port is None and not web.url.endswith(f":{USUAL_PORT}/")
-    return f"{web.url} (port {USUAL_PORT} is taken)" if moved else web.url
+    url = f"{web.url}#{secret}" if secret else web.url
+    return f"{url} (port {USUAL_PORT} is taken)" if moved else url
 
 
 def add_page(web: WebServer, stream: str = MAIN_STREAM, sample: Path | None = None) -> None:

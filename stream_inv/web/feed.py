@@ -16,6 +16,7 @@ from stream_inv.web.peer import Peer
 
 Mute = Callable[[bool], None]
 _PAGE_LEAD_S = 0.05  # a page begins to show frames within this time of their being sent
+_MOST_BEHIND, _BURST_BYTES = 4, 96 << 20  # so many watchers may have so much of a burst unread
 _LISTING_S = 0.05  # changes to the list of streams are gathered for this long
 
 
@@ -31,6 +32,21 @@ class Watcher(Peer):
     def on_ws_connected(self, transport: WSTransport) -> None:
         super().on_ws_connected(transport)
         self._hub.add(self)
+
+    def send(self, message: str | bytes) -> None:
+        super().send(message)
+        if self in self._hub.behind and self.connected:
+            if self._transport.underlying_transport.get_write_buffer_size() > _BURST_BYTES:
+                self.drop()
+
+    def pause_writing(self) -> None:
+        """A burst is inverted far faster than a page can read it."""
+        self._hub.behind.add(self)
+        if len(self._hub.behind) > _MOST_BEHIND:
+            self.drop()
+
+    def resume_writing(self) -> None:
+        self._hub.behind.discard(self)
 
     def obey(self, kind: object, body: Body) -> None:
         feed, muted = self._hub.feeds.get(self.name), body.get("muted")
@@ -54,6 +70,7 @@ class Hub:
         self.loop, self._listing_due = loop, False
         self.feeds: dict[str, Feed] = {}
         self.watchers: dict[str, list[Watcher]] = {}  # only of names that have some
+        self.behind: set[Watcher] = set()
 
     def add(self, watcher: Watcher) -> None:
         self.watchers.setdefault(watcher.name, []).append(watcher)
@@ -62,6 +79,7 @@ class Hub:
             feed.greet(watcher)
 
     def remove(self, watcher: Watcher) -> None:
+        self.behind.discard(watcher)
         self.watchers[watcher.name].remove(watcher)
         if not self.watchers[watcher.name]:
             del self.watchers[watcher.name]

@@ -89,6 +89,9 @@ class Peer(WSListener):
         self._wait(None, b"", True)
 
     def pause_writing(self) -> None:
+        self.drop()
+
+    def drop(self) -> None:
         self.connected = False
         self._transport.disconnect(graceful=False)
 

@@ -1,6 +1,8 @@
 """The web server: a few files, and the WebSocket at /socket."""
 
+import hmac
 import logging
+import secrets
 import socket
 import threading
 import time
@@ -70,6 +72,7 @@ class WebServer:
         self._door, self._stop = WebDoor(), threading.Event()
         self._hub, self._takes_names = Hub(self._door.loop), False
         self._thread: threading.Thread | None = None
+        self._sound_secret = ""
         self._close_listener = self._socket.close
 
     def __enter__(self) -> "WebServer":
@@ -90,6 +93,11 @@ class WebServer:
     def watched(self) -> set[str]:
         """The names that sockets are watching, whether or not there are such streams."""
         return set(list(self._hub.watchers))
+
+    def guard_sound(self) -> str:
+        """The secret that a watcher must now give to hear: every local user can reach loopback."""
+        self._sound_secret = self._access.secret or secrets.token_urlsafe(16)
+        return self._sound_secret
 
     def feed(self, name: str, meta: wire.Body, mute: Mute | None = None) -> ThreadFeed:
         """The sink for one run of a stream that comes from elsewhere in this process."""
@@ -193,6 +201,9 @@ class WebServer:
                 wire.topic("frame", each or "")
         except ValueError as refusal:
             return Unwelcome(self._door.notice, str(refusal))
+        given, needed = query.get("secret", "").encode(), self._sound_secret.encode()
+        if needed and not hmac.compare_digest(given, needed):
+            fields = tuple(field for field in fields if field != encoding.SOUND)
         if watched:
             return Watcher(self._door.notice, self._hub, watched, fields)
         return Sender(self._door.notice, self._door.accept, name, fields)

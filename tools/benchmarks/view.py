@@ -28,11 +28,11 @@ TABS = 20
 WINDOW = {"width": 1366, "height": 768}
 # A subscriber takes what a tab takes, and draws nothing, as a hidden tab does.
 FIELDS = "position,std,speech,phone,shapes,sound"
-_SUBSCRIBE = """async ([count, fields]) => {
+_SUBSCRIBE = """async ([count, fields, secret]) => {
   const { Connection } = await import("/stream-inv/index.js");
   window.received = Array(count).fill(0);
   received.forEach((_, tab) => {
-    const connection = new Connection({ watch: "main", fields });
+    const connection = new Connection({ watch: "main", fields, secret });
     connection.onframes = (_, frames) => (received[tab] += frames.length);
   });
 }"""
@@ -76,7 +76,8 @@ class Tab:
 
 def subscribe_here(url):
     """Returns a function that gives the number of frames that each subscriber has had."""
-    address = f"ws{url.removeprefix('http')}socket?watch=main&fields={FIELDS}"
+    url, _, secret = url.partition("#")
+    address = f"ws{url.removeprefix('http')}socket?watch=main&fields={FIELDS}&secret={secret}"
     received = [0] * TABS
 
     def read(tab):
@@ -90,9 +91,9 @@ def subscribe_here(url):
 
 
 def subscribe_in(browser, url):
-    page = browser.new_page()
+    page, (url, _, secret) = browser.new_page(), url.partition("#")
     page.goto(f"{url}setup.json")
-    page.evaluate(_SUBSCRIBE, [TABS, FIELDS])
+    page.evaluate(_SUBSCRIBE, [TABS, FIELDS, secret])
     return lambda: page.evaluate("received")
 
 

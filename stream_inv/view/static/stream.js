@@ -2,6 +2,7 @@
 
 import { now } from "./dom.js";
 import { Live } from "./live.js";
+import { recall, remember } from "./memory.js";
 import { FIELDS } from "./take.js";
 
 const FRESH = 1; // seconds for which a status or a frame still speaks for the present
@@ -10,6 +11,15 @@ const STATES = {
   silent: ["Digital silence. Is the microphone muted?", "trouble"],
 };
 
+// The secret for live's sound comes in the address. It leaves the address bar, which a streamer may show.
+function secret() {
+  if (location.hash) {
+    remember("secret", location.hash.slice(1));
+    history.replaceState(null, "", location.pathname + location.search);
+  }
+  return recall("secret", "");
+}
+
 export class Stream extends Live {
   #status;
   #refusal;
@@ -17,7 +27,7 @@ export class Stream extends Live {
   #ending; // why the last run ended; null during one
 
   constructor(name, changed, { sound = true } = {}) {
-    super({ watch: name, fields: sound ? [...FIELDS, "sound"] : FIELDS }, changed, true);
+    super({ watch: name, secret: secret(), fields: sound ? [...FIELDS, "sound"] : FIELDS }, changed, true);
     this.name = name;
     Object.assign(this.connection, {
       onsound: (_, { time, rate, samples }) => this.hear(this.runs, time, rate, samples),
