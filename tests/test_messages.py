@@ -58,7 +58,7 @@ def variants(topic, good):
 
 
 def test_no_message_stops_the_server_or_touches_another_stream(start, speech):
-    server = start(*SERVE)
+    server = start(*SERVE, "--idle", 900)  # the voice waits while the fuzzing lasts
     ingest, published = server.endpoints
     audio = {"rate": 16_000, "encoding": "s16le", "pcm": bytes(64)}
     with ExitStack() as stack:

@@ -81,10 +81,10 @@ def test_the_built_in_model_follows_held_and_isolated_vowels_and_not_music():
     held, kana, words = (
         sorted(DATA.glob(f"vowels/{n}/*.flac")) for n in ("held-a", "kana", "japanese")
     )
-    assert min(vowels.held_a(model, held).values()) >= 0.7
-    assert vowels.isolated(model, kana)["right"] >= 0.8
-    assert vowels.isolated(model, words)["right"] >= 0.74
-    assert vowels.without_a_voice(model, sources.music(DATA, "test"))["vowels over 0.15"] <= 0.05
+    assert min(vowels.held_a(model, held).values()) >= 0.8
+    assert vowels.isolated(model, kana)["right"] >= 0.88
+    assert vowels.isolated(model, words)["right"] >= 0.8
+    assert vowels.without_a_voice(model, sources.music(DATA, "test"))["vowels over 0.15"] <= 0.03
     sung = [s for s in sources.speech(DATA) if s.collection == "singing" and s.part == "test"]
     assert vowels.high_voices(model, [sources.read(DATA / s.name) for s in sung])["speech"] >= 0.97
 

@@ -67,13 +67,13 @@ def test_the_corpus_example_runs(desk):
 
 def test_every_command_parses_and_those_on_files_run(desk):
     ran = 0
-    for command in (command for page in PAGES for command in commands(page)):
+    for command in dict.fromkeys(tuple(each) for page in PAGES for each in commands(page)):
         options = build_parser().parse_args(command)
         if command[0] in ("invert", "check", "train", "evaluate") and not getattr(
             options, "sensors", None
         ):
             ran += run(*command).returncode == 0
-    assert ran >= 5
+    assert ran >= 4
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

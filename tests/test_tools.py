@@ -18,6 +18,7 @@ HAVE_PEERS = all(map(importlib.util.find_spec, ["nnmnkwii", "pylipsync", "kaldi_
     "parts",
     [
         "push settings live invert train",
+        "bursts bake web_streams",
         pytest.param("peers", marks=needs(HAVE_PEERS, "the benchmark extra")),
     ],
 )

@@ -83,7 +83,8 @@ class SceneMaker:
         room, background = self._room(), self._background(voiced)
         hard = self._chance(0.25)  # a far voice over loud sound
         reverberant = self._chance(0.2) | hard
-        spectrum = _unit(_resampled(speech) * torch.where(reverberant, room, 1))
+        spectrum = _resampled(speech) * _per_bin(self._softness())
+        spectrum = _unit(spectrum * torch.where(reverberant, room, 1))
         spectrum *= spoken.sqrt() * voiced
         background = _unit(background * torch.where(reverberant & self._chance(0.4), room, 1))
         below_voice = torch.where(hard, self._uniform(3, 16), self._uniform(3, 28))
@@ -101,6 +102,11 @@ class SceneMaker:
     def _length(self, spread: float) -> int:
         wanted = _SIZE * np.exp(np.clip(self.random.normal(0, spread), -2.5 * spread, 2.5 * spread))
         return int(_LENGTHS[np.abs(_LENGTHS - wanted).argmin()])
+
+    def _softness(self) -> Tensor:
+        """A soft, breathy or very near voice, whose lowest harmonics outweigh its formants."""
+        shelf = 1 / (1 + (self.hertz / self._uniform(350, 750)) ** 6)
+        return _gain(shelf * self._uniform(6, 22) * self._chance(0.35))
 
     def _room(self) -> Tensor:
         responses = self.rooms[self._uniform(0, len(self.rooms) - 1e-3)[:, 0].long()]
