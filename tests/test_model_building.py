@@ -136,7 +136,7 @@ def test_the_tool_builds_and_scores_a_model_at_toy_size(toy_data, tmp_path, spee
         "--teacher",
         "openai/whisper-tiny",
         "--steps",
-        "60",
+        "200",
         "--streams",
         "16",
         "--jobs",

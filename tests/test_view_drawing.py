@@ -57,7 +57,7 @@ def test_both_views_agree_and_close_on_bilabials_and_part_on_open_vowels(web, vi
     open_file(page, path)
     page.add_style_tag(content="#timeline { display: none !important; }")  # it would take longest
     gaps = np.array(script(page, GAPS))
-    assert np.allclose(gaps[:, 0], gaps[:, 1], rtol=0.05, atol=1) and gaps[0].max() < 0.5
+    assert abs(gaps[:, 0] - gaps[:, 1]).max() < 1 and gaps[0].max() < 0.5
     spans = [[tuple(map(int, span.split("-"))) for span in each.split()] for each in tokens]
     # The aligner places a closure up to two frames late.
     bilabials, vowels = ([gaps[start - 2 : end, 1] for start, end in each] for each in spans)

@@ -70,6 +70,6 @@ function outlines(tract) {
       [0, top - upper + 1.2], [0.22 * half, top - upper], [0.62 * half, bend(top - upper, 0.33)], [half, corner, sharp],
       [0.6 * half, bend(bottom + lower, 0.22)], [0, bottom + lower],
     ]),
-    mirrored([[0, top], [0.6 * inner, bend(top, 0.2)], [inner, corner, sharp], [0.6 * inner, bend(bottom, 0.22)], [0, bottom]]),
+    mirrored([[0, top], [0.6 * inner, bend(top, 0.2)], [inner, corner, gap < 2 ? CORNER : sharp], [0.6 * inner, bend(bottom, 0.22)], [0, bottom]]),
   ];
 }
