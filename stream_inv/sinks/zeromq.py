@@ -76,13 +76,13 @@ class PublishedStream:
     def _send_with_extras(self, movement: Movement, values: Values) -> None:
         variables = self._tract(movement.position).tolist() if self._needs_variables else None
         for index, instant in enumerate(movement.time_us):
+            place: wire.Body = {"run": self._run, "seq": self._packer.count, "time_us": instant}
             if variables:
-                place = {"run": self._run, "seq": self._packer.count, "time_us": instant}
                 named = dict(zip(self._tract.names, variables[index], strict=True))
                 self._send(self.topics[2] + _pack(place | {"values": named}))
             if self.needs_shapes and movement.weights is not None:
-                body: wire.Body = {"run": self._run, "seq": self._packer.count, "time_us": instant}
-                body["weights"] = dict(zip(NAMES, movement.weights[index].tolist(), strict=True))
+                weights = dict(zip(NAMES, movement.weights[index].tolist(), strict=True))
+                body = place | {"weights": weights}
                 if movement.phones is not None:
                     body["phone"] = PHONES[movement.phones[index]]
                 self._send(self.topics[1] + _pack(body))
