@@ -1,11 +1,12 @@
 """Array types and small operations."""
 
+import math
 from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_inv.compiler import compiled
+from stream_inv.compiler import compiled, entry
 from stream_inv.compiler.structs import ArrayKind
 
 Array = NDArray[Any]
@@ -29,12 +30,6 @@ def known_rows(rows: Array) -> Array:
     return np.asarray(np.isfinite(rows).all(axis=1))
 
 
-def softmax(logits: Array) -> Array:
-    """Probabilities from (n, classes) logits."""
-    odds = np.exp(logits - np.maximum.reduce(logits, axis=1, keepdims=True))
-    return odds / np.add.reduce(odds, axis=1, keepdims=True)
-
-
 def require(condition: object, what: str) -> None:
     """Parameters may come from a file that anyone wrote, so each record checks itself."""
     if not condition:
@@ -46,6 +41,47 @@ def copy(source: Array, target: Array) -> None:
     """Into the start of `target`. Numba takes seconds to compile an assignment to a slice."""
     for index in range(len(source)):
         target[index] = source[index]
+
+
+@compiled
+def clear(values: Array) -> None:
+    for index in range(len(values)):
+        values[index] = 0
+
+
+@compiled
+def shift(values: Array, by: int) -> None:
+    """Towards the start. In pieces that do not overlap, since only those are copied in vectors."""
+    for start in range(by, len(values), by):
+        copy(values[start : start + by], values[start - by :])
+
+
+@compiled
+def total_of(values: Doubles) -> float:
+    total = 0.0
+    for value in values:
+        total += value
+    return total
+
+
+@compiled
+def softmax(values: Doubles) -> float:
+    """In place. Returns the logarithm of what they were divided by."""
+    highest = values[0]
+    for value in values:
+        highest = max(highest, value)
+    for index in range(len(values)):
+        values[index] = math.exp(values[index] - highest)
+    total = total_of(values)
+    for index in range(len(values)):
+        values[index] /= total
+    return highest + math.log(total)
+
+
+@entry
+def softmax_rows(rows: DoubleRows) -> None:
+    for row in range(len(rows)):
+        softmax(rows[row])
 
 
 @compiled

@@ -10,7 +10,7 @@ import numpy as np
 from stream_inv.arrays.affine import Affine
 from stream_inv.arrays.basics import BLOCK, Array, FloatPanels, FloatRows, Floats, require
 from stream_inv.compiler import Struct, compiled
-from stream_inv.compiler.panels import PANEL, multiply, to_panels
+from stream_inv.compiler.panels import PANEL, aligned_zeros, multiply, to_panels
 from stream_inv.compiler.structs import ArrayKind
 
 _WIDEST = 8192
@@ -71,6 +71,10 @@ class Dense(Struct):
         return self.weights.dtype == np.int8
 
     @cached_property
+    def scale(self) -> Floats:
+        return self.output_scale if self.int8 else np.ones(self.outputs)
+
+    @cached_property
     def float_panels(self) -> FloatPanels:
         return np.zeros((0, 0, 0)) if self.int8 else to_panels(self.weights.astype(np.float32))
 
@@ -89,7 +93,7 @@ class Dense(Struct):
 
     @cached_property
     def result(self) -> FloatRows:
-        return np.zeros((BLOCK, self.outputs + -self.outputs % PANEL), np.float32)
+        return aligned_zeros((BLOCK, self.outputs + -self.outputs % PANEL))
 
 
 @compiled
@@ -99,7 +103,7 @@ def apply(layer: Dense, rows: FloatRows, rectify: bool) -> FloatRows:
     The result lies in the layer's own buffer, so it lasts until the layer is next applied.
     """
     result, floor = layer.result[: len(rows)], np.float32(0 if rectify else -math.inf)
-    bias, scale = layer.bias, layer.output_scale
+    bias, scale = layer.bias, layer.scale
     if layer.int8:
         for row in range(len(rows)):
             layer.units[row] = _round(rows[row], layer.input_scale, layer.rounded[row])
@@ -108,10 +112,8 @@ def apply(layer: Dense, rows: FloatRows, rectify: bool) -> FloatRows:
         multiply(rows, layer.float_panels, result)
     for row in range(len(rows)):
         sums, unit = result[row], layer.units[row]
-        for index in range(len(scale)):
-            sums[index] *= unit * scale[index]
         for index in range(len(bias)):
-            value = sums[index] + bias[index]
+            value = sums[index] * (unit * scale[index]) + bias[index]
             sums[index] = floor if value < floor else value
     return result
 

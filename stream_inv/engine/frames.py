@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream_inv.arrays import Array, softmax
+from stream_inv.arrays import Array
+from stream_inv.arrays.basics import softmax_rows
 from stream_inv.frontend.resampler import RATE
 from stream_inv.model.parameters import Model
 
@@ -70,5 +71,11 @@ class Frames:
     @property
     def phones(self) -> Array | None:
         """(n, 40) the probability of each of `anatomy.PHONES`; None for the papers' recipes."""
-        known = "phones" in (self.outputs.dtype.names or ())
-        return softmax(self.outputs["phones"]) if known else None
+        if (logits := self.phone_logits) is None:
+            return None
+        softmax_rows(probabilities := logits.astype(np.float64))
+        return probabilities.astype(np.float32)
+
+    @property
+    def phone_logits(self) -> Array | None:
+        return self.outputs["phones"] if "phones" in (self.outputs.dtype.names or ()) else None

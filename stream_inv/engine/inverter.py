@@ -12,6 +12,8 @@ from numpy import ndarray, zeros  # with cold caches, each `np.` costs a push 2 
 from numpy.typing import ArrayLike
 
 from stream_inv.arrays import Array
+from stream_inv.arrays.basics import softmax_rows
+from stream_inv.arrays.big_endian import store_floats
 from stream_inv.audio.pcm import Intake
 from stream_inv.compiler.functions import DECLINED
 from stream_inv.engine.frames import Frames
@@ -206,15 +208,21 @@ def _shared_pipeline(model: Model, method: str, lag: float, exact_search: bool) 
             pipeline = Pipeline(model, method, lag, exact_search)
     except (np.linalg.LinAlgError, FloatingPointError):
         raise malformed from None
-    # A model file can hold any numbers, so try them on a few frames. That loads each entry too.
+    _load_entries()
+    # A model file can hold any numbers, so try them on a few frames.
     stream = Stream(pipeline, Framing(RATE, model.mfcc.window, model.mfcc.hop))
     tones = np.sin(np.arange(4 * model.mfcc.hop) ** 1.5)
-    plain_samples(zeros(0, np.int16))
-    intake = Intake(RATE)
-    intake.push(zeros((0, 2))), intake.push(zeros((0, 2), _FLOAT32))
     for samples, ending in ((tones, False), (tones[:0], True)):
         ready = plan(stream.schedule, 0, len(samples), 0, ending)
         frames = _run(model, Batch(pipeline, [stream]), samples, 0, ready)
         if not np.isfinite([frames.position, frames.std]).all():
             raise malformed
     return pipeline
+
+
+def _load_entries() -> None:
+    """Those that a stream's audio and frames may come to need, so that none waits for them."""
+    plain_samples(zeros(0, np.int16))
+    intake = Intake(RATE)
+    intake.push(zeros((0, 2))), intake.push(zeros((0, 2), _FLOAT32))
+    _ = softmax_rows.bare, store_floats.bare

@@ -6,7 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from stream_inv.arrays.basics import DoubleRows, Doubles, Floats, IntegerRows, Integers, copy, dot
+from stream_inv.arrays.basics import (
+    DoubleRows,
+    Doubles,
+    Floats,
+    IntegerRows,
+    Integers,
+    copy,
+    dot,
+    softmax,
+    total_of,
+)
 from stream_inv.compiler import Struct, compiled, entry
 
 _VOWELS, _VISEMES = 5, 15  # the visemes begin with silence and the shut lips, and end in the vowels
@@ -157,7 +167,7 @@ def _hear(rig: Rig, position: Doubles, outputs: Floats, visemes: Doubles) -> Non
         else:
             logs[sound] = outputs[rig.phones + sound]
     copy(logs, chances)
-    total = _softmax(chances)
+    total = softmax(chances)
     for sound in range(len(logs)):
         logs[sound] -= total
         visemes[rig.viseme_of[sound]] += chances[sound]
@@ -197,7 +207,7 @@ def _share_vowels(rig: Rig, vowels: Doubles, visemes: Doubles) -> None:
         odds = dot(rig.chances, rig.vowel_odds[vowel]) + _TINY
         vowels[vowel] = rig.sharpness * math.log(odds) + _affine(rig.logs, rig.accent[vowel])
         heard += visemes[rig.vowel_visemes[vowel]]
-    _softmax(vowels)
+    softmax(vowels)
     for vowel in range(_VOWELS):
         visemes[rig.vowel_visemes[vowel]] = vowels[vowel] * heard
         vowels[vowel] *= max(rig.target[rig.opening], rig.least_vowels[vowel] * heard)
@@ -221,13 +231,13 @@ def _show(rig: Rig, face: Face, weights: Doubles) -> None:
         weights[column] = _unit(weights[column] * rig.gains[column])
     # Equal to jawOpen, mouthClose seals the lips over a lowered jaw.
     weights[rig.mouth_close] = weights[rig.jaw_open] * _unit(face.shown[rig.shut] * rig.seal)
-    visemes[0] = _unit(1 - _sum(visemes[1:]))
+    visemes[0] = _unit(1 - total_of(visemes[1:]))
 
 
 @compiled
 def _steady(rig: Rig, leader: Leader, weights: Doubles) -> None:
     """Keeps one shape in the lead until another has clearly passed it, and for a least time."""
-    total, ahead = _sum(weights), leader.before
+    total, ahead = total_of(weights), leader.before
     if leader.index < 0:
         copy(weights, ahead)
     for index in range(len(weights)):
@@ -257,30 +267,8 @@ def _strongest(weights: Doubles, left_out: int) -> int:
 
 
 @compiled
-def _softmax(values: Doubles) -> float:
-    """In place. Returns the logarithm of what they were divided by."""
-    highest = values[0]
-    for value in values:
-        highest = max(highest, value)
-    for index in range(len(values)):
-        values[index] = math.exp(values[index] - highest)
-    total = _sum(values)
-    for index in range(len(values)):
-        values[index] /= total
-    return highest + math.log(total)
-
-
-@compiled
 def _affine(values: Doubles, weights: Doubles) -> float:
     return dot(values, weights) + weights[len(values)]
-
-
-@compiled
-def _sum(values: Doubles) -> float:
-    total = 0.0
-    for value in values:
-        total += value
-    return total
 
 
 @compiled

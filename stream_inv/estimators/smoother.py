@@ -14,7 +14,7 @@ from functools import cached_property
 
 import numpy as np
 
-from stream_inv.arrays.basics import Array, DoubleRows, Doubles, Matrices, copy, dot, require
+from stream_inv.arrays.basics import Array, DoubleRows, Doubles, Matrices, clear, copy, dot, require
 from stream_inv.compiler import Struct, compiled, entry
 from stream_inv.estimators.gains import Gains
 
@@ -108,9 +108,9 @@ def smooth(
         # Past the horizon more look-ahead changes nothing, so one pass serves the earlier frames.
         if frame == last or (end < origin and reach < gains.horizon):
             origin = at = end
-            _clear(correction)
+            clear(correction)
             for row in range(len(gained) if changing else 0):
-                _clear(gained[row])
+                clear(gained[row])
         while at > frame:
             back = gains.backward[min(at - 1, gains.settled)]
             copy(correction, carried)
@@ -153,12 +153,6 @@ def _times(matrix: DoubleRows, vector: Doubles, out: Doubles) -> None:
 def _add(source: Doubles, target: Doubles) -> None:
     for index in range(len(source)):
         target[index] += source[index]
-
-
-@compiled
-def _clear(vector: Doubles) -> None:
-    for index in range(len(vector)):
-        vector[index] = 0
 
 
 @entry

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream_inv.arrays.basics import Doubles, Floats, copy
+from stream_inv.arrays.basics import Doubles, Floats, clear, shift
 from stream_inv.compiler import Struct, compiled
 from stream_inv.frontend.resampler import RATE, Resampler, reach_of, resample_into
 
@@ -71,7 +71,6 @@ def fill(framer: Framer, samples: Doubles) -> int:
 def move_on(framer: Framer) -> None:
     """Slides the window along by a hop. One that was not whole counts as ending in silence."""
     window, hop = framer.window, framer.hop
-    copy(window[hop:], window)
-    for index in range(len(window) - hop, len(window)):
-        window[index] = 0
+    shift(window, hop)
+    clear(window[len(window) - hop :])
     framer.filled = max(framer.filled, len(window)) - hop

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream_inv.arrays.basics import Floats, copy
+from stream_inv.arrays.basics import Floats, copy, shift
 from stream_inv.compiler import Struct, compiled
 
 
@@ -22,7 +22,7 @@ def remember(history: History, frame: Floats) -> Floats:
     """The last frames, ending with this one. A stream's first stands in for those before it."""
     frames = history.frames
     for _ in range(1 if history.started else len(frames) // len(frame)):
-        copy(frames[len(frame) :], frames)
+        shift(frames, len(frame))
         copy(frame, frames[len(frames) - len(frame) :])
     history.started = True
     return frames

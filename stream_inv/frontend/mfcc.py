@@ -1,19 +1,28 @@
 """Mel-frequency cepstral coefficients, equal to librosa's with `top_db=None`."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from stream_inv.arrays.basics import Array, Doubles, FloatRows, Floats, Integers, copy, require
+from stream_inv.arrays.basics import (
+    Array,
+    Doubles,
+    FloatRows,
+    Floats,
+    Integers,
+    copy,
+    require,
+)
 from stream_inv.arrays.dense import Dense, apply
 from stream_inv.compiler import Struct, compiled, entry
 from stream_inv.frontend.framer import Framer, Framing, fill, frames_within, move_on
 from stream_inv.frontend.resampler import RATE
 from stream_inv.frontend.spectrum import Spectrum, power_of
 
-_POWER_FLOOR = 1e-10
+_POWER_FLOOR, _ONE, _LOG_2 = np.array([1e-10, 1, np.log(2)], np.float32)
+_ROOT_HALF = np.float32(0.5**0.5).view(np.int32)
+_SERIES = tuple(2 / np.array([7, 5, 3, 1], np.float32))
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,10 +104,23 @@ def next_cepstra(mfcc: Mfcc, framer: Framer, samples: Doubles, cepstra: Floats) 
         while index < mfcc.band_ends[band]:
             total += weights[index] * power[places[index]]
             index += 1
-        log_bands[0, band] = math.log(max(total, np.float32(_POWER_FLOOR)))
+        log_bands[0, band] = max(total, _POWER_FLOOR)
+    for band in range(len(mfcc.band_ends)):
+        log_bands[0, band] = _log(log_bands[0, band])
     copy(apply(mfcc.cosines, log_bands, False)[0][: mfcc.coefficients], cepstra)
     move_on(framer)
     return taken
+
+
+@compiled
+def _log(x: np.float32) -> np.float32:
+    """The exponent, and the rest by the series of 2 artanh: within 10⁻⁷, and it runs in vectors."""
+    bits = np.float32(x).view(np.int32)
+    exponent = (bits - _ROOT_HALF) >> 23
+    rest = np.int32(bits - (exponent << 23)).view(np.float32)
+    ratio, (a, b, c, d) = (rest - _ONE) / (rest + _ONE), _SERIES
+    square = ratio * ratio
+    return np.float32(exponent) * _LOG_2 + ratio * (((a * square + b) * square + c) * square + d)
 
 
 @entry

@@ -11,74 +11,74 @@ import numpy as np
 
 from stream_inv.arrays.basics import Array, FloatPanels, FloatRows, Floats
 from stream_inv.compiler import Struct, compiled
-from stream_inv.compiler.panels import PANEL, multiply, to_panels
+from stream_inv.compiler.panels import PANEL, aligned_zeros, multiply, to_panels
 
 
 @dataclass(eq=False)
 class Spectrum(Struct):
-    """Complex numbers are real and imaginary parts side by side."""
+    """Complex tables have all their real rows first. Every row is padded to whole panels, so that
+    the steps between the products are each one long loop, which runs in vectors.
+    """
 
-    taper: FloatRows  # (width, height): the table, transposed
-    down: FloatPanels  # the columns' transform; the input is real, so half of it is enough
-    twiddles: FloatRows  # (kept, 2 × width)
-    across: FloatPanels
-    tapered: FloatRows  # the steps' results
+    taper: FloatRows  # (height, width)
+    down: FloatRows  # the columns' transform; the input is real, so half of it is enough
+    twiddles: FloatRows  # (2, kept × PANEL)
+    across: FloatPanels  # the rows' transform: its real part, and beside that its imaginary one
+    table: FloatPanels  # the steps' results
     columns: FloatRows
-    turned: FloatRows
     rows: FloatRows
+    flat_columns: FloatRows  # views of those two, shaped like the twiddles
+    flat_rows: FloatRows
     power: Floats  # see `places`
 
     def __init__(self, taper: Array) -> None:
         size = len(taper)
-        width = max(factor for factor in range(1, math.isqrt(size) + 1) if size % factor == 0)
+        widest = min(math.isqrt(size), PANEL // 2)
+        width = max(factor for factor in range(1, widest + 1) if size % factor == 0)
         height = size // width
-        kept, across = height // 2 + 1, _roots(width, width, width)
-        self.taper = np.ascontiguousarray(taper.reshape(height, width).T, np.float32)
-        self.down = to_panels(_roots(height, kept, height).view(np.float32))
-        self.twiddles = _roots(kept, width, size).view(np.float32)
-        self.across = to_panels(np.hstack([across, 1j * across]).view("f4").reshape(2 * width, -1))
-        self.tapered, self.turned = np.zeros_like(self.taper), np.zeros_like(self.twiddles)
-        self.columns = np.zeros((width, len(self.down) * PANEL), np.float32)
-        self.rows = np.zeros((kept, len(self.across) * PANEL), np.float32)
-        self.power = np.zeros(kept * width, np.float32)
+        kept = height // 2 + 1
+        self.taper = taper.reshape(height, width).astype(np.float32)
+        self.down = _roots(kept, height, height).reshape(-1, height)
+        self.twiddles = _roots(kept, PANEL, size).reshape(2, -1)
+        self.across = to_panels(np.concatenate(_roots(width, width, width), axis=1))
+        self.table = to_panels(self.taper)
+        self.columns, self.rows = aligned_zeros((2, 2 * kept, PANEL))
+        self.flat_columns, self.flat_rows = self.columns.reshape(2, -1), self.rows.reshape(2, -1)
+        self.power = np.zeros(kept * PANEL - width, np.float32)
 
     def places(self) -> Array:
         """Where each of the size / 2 + 1 frequencies lies in the power."""
-        width, height = self.taper.shape
-        bins = np.arange(self.taper.size // 2 + 1)
+        height, bins = len(self.taper), np.arange(self.taper.size // 2 + 1)
         bins = np.where(bins % height <= height // 2, bins, self.taper.size - bins)
-        return bins % height * width + bins // height
+        return bins % height * PANEL + bins // height
 
 
 @compiled
 def power_of(spectrum: Spectrum, window: Floats) -> Floats:
-    taper, tapered, columns, power = (
-        spectrum.taper,
-        spectrum.tapered,
-        spectrum.columns,
-        spectrum.power,
-    )
-    width, height = taper.shape
-    for column in range(width):
-        for row in range(height):
-            tapered[column, row] = window[row * width + column] * taper[column, row]
-    multiply(tapered, spectrum.down, columns)
-    for row in range(len(spectrum.turned)):
-        twiddles, turned = spectrum.twiddles[row], spectrum.turned[row]
+    taper, table, power = spectrum.taper, spectrum.table[0], spectrum.power
+    height, width = taper.shape
+    for row in range(height):
+        samples = window[row * width :]
         for column in range(width):
-            real, imaginary = columns[column, 2 * row], columns[column, 2 * row + 1]
-            cosine, sine = twiddles[2 * column], twiddles[2 * column + 1]
-            turned[2 * column] = real * cosine - imaginary * sine
-            turned[2 * column + 1] = real * sine + imaginary * cosine
-    multiply(spectrum.turned, spectrum.across, spectrum.rows)
-    for row in range(len(spectrum.rows)):
-        values = spectrum.rows[row]
-        for column in range(width):
-            real, imaginary = values[2 * column], values[2 * column + 1]
-            power[row * width + column] = real * real + imaginary * imaginary
+            table[row, column] = samples[column] * taper[row, column]
+    multiply(spectrum.down, spectrum.table, spectrum.columns)
+
+    cosines, sines = spectrum.twiddles[0], spectrum.twiddles[1]
+    real, imaginary = spectrum.flat_columns[0], spectrum.flat_columns[1]
+    for at in range(len(cosines)):
+        x, y = real[at], imaginary[at]
+        real[at], imaginary[at] = x * cosines[at] - y * sines[at], x * sines[at] + y * cosines[at]
+    multiply(spectrum.columns, spectrum.across, spectrum.rows)
+
+    real, imaginary = spectrum.flat_rows[0], spectrum.flat_rows[1]
+    real_by_sine, imaginary_by_sine = real[width:], imaginary[width:]
+    for at in range(len(power)):
+        x, y = real[at] - imaginary_by_sine[at], real_by_sine[at] + imaginary[at]
+        power[at] = x * x + y * y
     return power
 
 
 def _roots(rows: int, columns: int, period: int) -> Array:
-    turns = np.outer(np.arange(rows), np.arange(columns)) / period
-    return np.exp(-2j * np.pi * turns).astype(np.complex64)
+    """(2, rows, columns): the real parts and the imaginary ones."""
+    angles = -2 * np.pi * np.outer(np.arange(rows), np.arange(columns)) / period
+    return np.array([np.cos(angles), np.sin(angles)], np.float32)

@@ -7,20 +7,24 @@ import msgpack
 import numpy as np
 
 from stream_inv.arrays import Array
+from stream_inv.arrays.big_endian import store_floats
 from stream_inv.serving import wire
 
 Values = Iterator[tuple[memoryview, bool]]  # each frame's packed position and std, and its speech
 
 _pack = msgpack.Packer(use_single_float=True).pack
 _FIELDS = 6  # run, seq, time_us, position, std and speech
+_NUMBER = 5  # bytes: a tag, and four more
 _TIME, _FLAGS = _pack("time_us"), (_pack(False), _pack(True))
 
 
 def pack_values(position: Array, std: Array, speech: Array) -> Values:
     """Of any streams' frames. They lie in a shared buffer, so use them before the next call."""
     frames, channels = position.shape
-    rows, positions, stds = _template(1 << (frames - 1).bit_length(), channels)
-    positions[:frames], stds[:frames] = position, std
+    rows, table, positions, stds = _template(1 << (frames - 1).bit_length(), channels)
+    store = store_floats.bare
+    if store(position, table, positions, _NUMBER) or store(std, table, stds, _NUMBER):
+        raise TypeError("frames must be contiguous float64")
     return zip(rows, speech.tolist(), strict=False)
 
 
@@ -45,13 +49,11 @@ class FramePacker:
 
 
 @cache
-def _template(frames: int, channels: int) -> tuple[list[memoryview], Array, Array]:
-    """Each frame's bytes from `position` to the key `speech`, and views of the numbers in them."""
+def _template(frames: int, channels: int) -> tuple[list[memoryview], Array, int, int]:
+    """Each frame's bytes from `position` to the key `speech`, those as a table, and where in a row
+    the first position and the first std begin.
+    """
     first, second = (_pack(key) + _pack([0.0] * channels) for key in ("position", "std"))
-    row = first + second + _pack("speech")
-    buffer = memoryview(bytearray(row * frames))
-    position, std = (  # each number is a tag and four bytes
-        np.ndarray((frames, channels), ">f4", buffer, end - 5 * channels + 1, (len(row), 5))
-        for end in (len(first), len(first + second))
-    )
-    return [buffer[at : at + len(row)] for at in range(0, len(buffer), len(row))], position, std
+    table = np.tile(np.frombuffer(first + second + _pack("speech"), np.uint8), (frames, 1))
+    position, std = (end - _NUMBER * channels + 1 for end in (len(first), len(first + second)))
+    return [row.data for row in table], table, position, std

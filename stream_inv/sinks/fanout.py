@@ -30,15 +30,12 @@ class Fanout:
             return
         gap, self._next = gap or first != self._next, first + count
         times = range(first * hop, self._next * hop, hop)
-        published = self._only_published
-        if published and not (published.has_extras or gap or stamps_us):
-            return published.send_frames(times, pack_values(position, frames.std, frames.speech))
         movement = Movement(times, position, frames.std, frames.speech, None, gap, stamps_us)
         for sink in self._sinks:
             if sink.needs_shapes and movement.weights is None:
                 movement.weights = self._shapes(frames)
-                if "phones" in (frames.outputs.dtype.names or ()):
-                    movement.phones = frames.outputs["phones"].argmax(1)
+                if (logits := frames.phone_logits) is not None:
+                    movement.phones = logits.argmax(1)
             sink.write(movement)
 
     def close(self) -> None:
