@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from stream_inv.model.storage import load_model, save_model
     from stream_inv.phonetics.variables import tract_variables
     from stream_inv.serving.client import Client
+    from stream_inv.serving.live_process import Live
     from stream_inv.serving.subscriber import Subscriber
     from stream_inv.training.train import train
 
@@ -25,6 +26,7 @@ __all__ = [
     "Frames",
     "InputError",
     "Inverter",
+    "Live",
     "Profile",
     "Subscriber",
     "calibrate",
@@ -47,6 +49,7 @@ _HOMES = {
     "Frames": "engine.frames",
     "InputError": "errors",
     "Inverter": "engine.inverter",
+    "Live": "serving.live_process",
     "Profile": "animation.profile",
     "Subscriber": "serving.subscriber",
     "calibrate": "animation.profile",

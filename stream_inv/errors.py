@@ -1,6 +1,7 @@
-"""The one error that users are meant to see."""
+"""The one error that users are meant to see, and the notes that they are told."""
 
 import importlib
+import logging
 from types import ModuleType
 
 
@@ -14,3 +15,8 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError:
         raise InputError(f'this needs {module}: run pip install ".[{extra}]" in a clone') from None
+
+
+def tell(note: str) -> None:
+    """Where the library says what a command would print."""
+    logging.getLogger("stream_inv").warning(note)

@@ -10,12 +10,23 @@ import numpy as np
 import pytest
 import soundfile
 
-from stream_inv import InputError, Inverter, tract_variables
+from stream_inv import InputError, Inverter, Live, Subscriber, tract_variables
 from stream_inv.sinks import recorder
 from stream_inv.sinks.columns import Columns
 from stream_inv.sinks.protocol import Movement
 
-from .conftest import ANY_PORT, COMMAND, ROOT, needs, read_csv, refusal, run, wait_until
+from .conftest import (
+    ANY_PORT,
+    COMMAND,
+    ROOT,
+    needs,
+    needs_microphone,
+    read_csv,
+    refusal,
+    run,
+    wait_until,
+)
+from .rigs import virtual_microphone
 from .test_project import blocks
 
 LIVE = ["live", "--bind", ANY_PORT]
@@ -38,6 +49,47 @@ def test_the_recorded_audio_gives_the_recorded_frames_and_nothing_is_replaced(sh
         expected = [frames.time, frames.position[:, 5], tract_variables(frames)["lip_aperture"]]
         np.testing.assert_allclose(found, expected, atol=1e-4)
     assert "cannot write" in refusal(*LIVE, "--input", short_clip, "--record", short_clip)
+
+
+def test_python_records_until_the_input_ends_or_it_has_had_enough(speech, short_clip, tmp_path):
+    notes, options = [], {"bind": ANY_PORT, "variables": True, "lsl": False, "gain": ["A=1", "O=2"]}
+    with Live(input=short_clip, record=tmp_path / "whole", report=notes.append, **options) as live:
+        live.wait()
+    (audio,) = tmp_path.glob("whole/*.wav")
+    np.testing.assert_array_equal(soundfile.read(audio)[0], soundfile.read(short_clip)[0])
+    assert "lip_aperture" in read_csv(audio.with_suffix(".csv")).dtype.names
+    assert notes[0].startswith("recording to")
+
+    soundfile.write(long := tmp_path / "-long.wav", np.tile(speech, 30), 16_000)
+    with Live(input=long, record=tmp_path / "cut", **options) as live:
+        with Subscriber(live.endpoint) as subscriber:
+            heard = subscriber.receive(60).time
+    (audio,) = tmp_path.glob("cut/*.wav")
+    last = read_csv(audio.with_suffix(".csv"))["time"][-1]
+    assert heard < last == pytest.approx(soundfile.info(audio).duration, abs=0.011)
+    assert last < soundfile.info(long).duration - 1
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"input": "missing.wav"}, "^missing.wav: No such"), ({"colour": 3}, "^unrecognized")],
+)
+def test_python_raises_what_the_command_refuses(options, message):
+    with pytest.raises(InputError, match=message):
+        Live(bind=ANY_PORT, **options)
+
+
+@needs_microphone
+def test_the_docs_experiment_runs(short_clip, tmp_path, monkeypatch):
+    (program,) = [each for each in blocks(ROOT / "docs/measuring.md", "python") if "Live" in each]
+    monkeypatch.chdir(tmp_path)
+    with virtual_microphone() as microphone:
+        for name, value in microphone.env.items():
+            monkeypatch.setenv(name, value)
+        exec(program.replace("lsl=True", f"bind={ANY_PORT!r}"), names := {})
+    (audio,) = tmp_path.glob("session/*.wav")
+    first, second = names["prompts"].values()
+    assert 0 <= first < second < soundfile.info(audio).duration
 
 
 def test_a_killed_session_can_be_read_as_it_stands(short_clip, tmp_path):

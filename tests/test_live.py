@@ -245,8 +245,8 @@ def test_the_harness_finds_a_known_delay(tmp_path):
 
 @posix_only
 def test_a_stall_counts_against_every_frame_that_it_delays(long_clip):
-    with engine([f"--input={long_clip}"]) as (process, endpoint):
-        script = f"sleep 1; kill -STOP {process.pid}; sleep 0.4; kill -CONT {process.pid}"
+    with engine(input=long_clip) as live:
+        script = f"sleep 1; kill -STOP {live.process.pid}; sleep 0.4; kill -CONT {live.process.pid}"
         with subprocess.Popen(["sh", "-c", script]):
-            total = split(collect(endpoint, 2.5)[0], Inverter())["total"]
+            total = split(collect(live.endpoint, 2.5)[0], Inverter())["total"]
     assert total.max() > 400 and (total > 100).sum() >= 30

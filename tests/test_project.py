@@ -53,7 +53,7 @@ def test_the_python_examples_run(desk, start, capsys):
 @pytest.mark.parametrize(
     "module",
     """engine.inverter engine.frames model.storage corpus.load corpus.prepare training.train
-    evaluation.evaluate phonetics.variables""".split(),
+    evaluation.evaluate phonetics.variables serving.live_process""".split(),
 )
 def test_the_docstrings_examples_run(desk, module):
     failed, tried = doctest.testmod(importlib.import_module(f"stream_inv.{module}"))

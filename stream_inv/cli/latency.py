@@ -47,8 +47,8 @@ def run(options: Namespace) -> int:
         microphone.close()
         report["device_stated_latency_ms"] = 1000 * microphone.stated_latency
     with tempfile.TemporaryDirectory() as scratch:
-        with engine(_engine_arguments(options, Path(scratch))) as (_, endpoint):
-            times, lost, rate = collect(endpoint, options.seconds)
+        with engine(**_engine_options(options, Path(scratch))) as live:
+            times, lost, rate = collect(live.endpoint, options.seconds)
 
     inverter = make_inverter(rate)
     parts = split(times, inverter)
@@ -81,10 +81,9 @@ def run(options: Namespace) -> int:
     return 0
 
 
-def _engine_arguments(options: Namespace, scratch: Path) -> list[str]:
-    given = {
-        name: getattr(options, name) for name in "device input channel model method lag".split()
-    }
+def _engine_options(options: Namespace, scratch: Path) -> dict[str, Any]:
+    names = "device input channel model method lag exact_search".split()
+    given = {name: getattr(options, name) for name in names}
     if not (options.device or options.input):  # the demo's speech, at a microphone's usual rate
         speech = np.resize(
             read_audio(DEMO_CLIP).repeat(3), int(48_000 * min(options.seconds, 3600))
@@ -93,9 +92,7 @@ def _engine_arguments(options: Namespace, scratch: Path) -> list[str]:
         with wave.open(str(given["input"]), "wb") as file:
             file.setparams((1, 2, 48_000, 0, "NONE", ""))
             file.writeframes((32_767 * speech).astype(np.int16).tobytes())
-    given["stall"] = options.inject
-    arguments = [f"--{name}={value}" for name, value in given.items() if value is not None]
-    return arguments + ["--exact-search"] * options.exact_search
+    return given | {"stall": options.inject}
 
 
 def _table(report: dict[str, Any]) -> str:

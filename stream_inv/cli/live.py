@@ -12,7 +12,7 @@ from stream_inv.audio.pcm_stream import ENCODINGS, PcmFormat
 from stream_inv.audio.sources import PacedFile, Pipe, Source
 from stream_inv.audio.speaker import Speaker
 from stream_inv.cli.console import Console
-from stream_inv.cli.mute_key import watch_mute_key
+from stream_inv.cli.controls import watch_mute_key, watch_parent
 from stream_inv.cli.options.audio import add_source
 from stream_inv.cli.options.avatars import (
     add_avatars,
@@ -53,6 +53,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--channels", type=number(int, 1, MAX_CHANNELS), default=1, metavar="N", help="of raw PCM")
     add("--stamps", action="store_true", help="add each frame's timing, as latency does")
     add("--stall", type=number(float, 0, 1000), default=0, help=SUPPRESS)
+    add("--attached", action="store_true", help=SUPPRESS)
 
 
 def run(options: Namespace) -> None:
@@ -84,8 +85,8 @@ def run(options: Namespace) -> None:
             speaker = stack.enter_context(closing(Speaker(source.rate, console.say)))
         look_ahead = None if source.live else make_look_ahead()
         sinks = list[Sink](open_avatar(options, receivers, look_ahead, speaker, live=source.live))
+        meta = describe(make_inverter(source.rate)) | {"live": source.live}
         for server in filter(None, (web, view)):
-            meta = describe(make_inverter(source.rate)) | {"live": source.live}
             sinks.append(server.feed(MAIN_STREAM, meta, lambda on: session.mute(on)))
         sinks += open_experiments(options, make_inverter(), tract, console.say)
         stack.enter_context(console)
@@ -104,6 +105,8 @@ def run(options: Namespace) -> None:
         heard, delay = f"{source.name} ({source.rate} Hz)", session.inverter.delay_ms
         said = f"publishing {heard} on {publisher.endpoint}, delay {delay:g} ms"
         console.say(f"{said}; the web is at {web.url}" if web else said)
+        if options.attached:
+            watch_parent(console.stop)
         if view:
             console.say(f"the view is at {page.address(view, options.port, secret)}")
             if (

@@ -1,11 +1,7 @@
 """Measures what a subscriber in another process gets from a real `stream-inv live`."""
 
-import re
-import subprocess
-import sys
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
@@ -15,26 +11,16 @@ from stream_inv.audio.sources import DEMO_CLIP
 from stream_inv.engine.inverter import Inverter
 from stream_inv.errors import InputError
 from stream_inv.frontend.resampler import RATE, resampler_delay_ms
+from stream_inv.serving.live_process import Live
 from stream_inv.serving.subscriber import Subscriber
 
 PARTS = ("block wait", "resampler", "window", "lag", "compute", "transport")
 
 
-@contextmanager
-def engine(arguments: Sequence[str]) -> Iterator[tuple[subprocess.Popen[str], str]]:
-    """A live engine on a free loopback port that stamps its frames, and its endpoint."""
-    command = [sys.executable, "-m", "stream_inv", "live", "--bind", "tcp://127.0.0.1:*"]
-    command += ["--wait-for-subscriber", "--stamps", *arguments]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            line = ""
-            for line in process.stderr or ():
-                if found := re.search(r"tcp://127\.0\.0\.1:\d+", line):
-                    yield process, found[0]
-                    return
-            raise InputError(line.strip().removeprefix("stream-inv: ") or "the engine failed")
-        finally:
-            process.kill()
+def engine(**options: Any) -> Live:
+    """One on a free loopback port that waits for a subscriber, and stamps its frames."""
+    ours = {"bind": "tcp://127.0.0.1:*", "wait_for_subscriber": True, "stamps": True}
+    return Live(report=lambda _: None, **ours, **options)
 
 
 def collect(endpoint: str, seconds: float) -> tuple[Array, int, int]:

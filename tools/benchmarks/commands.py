@@ -31,8 +31,8 @@ COMPARED = ["Now, s", "Earlier, s", "Ratio", "Now, MB", "Earlier, MB"]
 
 def live(inputs):
     speech, seconds = inputs.recording(60, 48_000), inputs.scaled(20)
-    with engine([f"--input={speech}"]) as (_, endpoint):
-        parts = split(collect(endpoint, seconds)[0], Inverter(48_000))
+    with engine(input=speech) as running:
+        parts = split(collect(running.endpoint, seconds)[0], Inverter(48_000))
     delays = [[name, *np.percentile(values, [50, 99, 100])] for name, values in parts.items()]
     table("Delay", ["ms", "p50", "p99", "max"], delays)
 

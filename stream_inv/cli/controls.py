@@ -1,4 +1,4 @@
-"""The ways in which a person at this machine switches the mute."""
+"""The ways in which a person or a program at this machine controls `live`."""
 
 import os
 import signal
@@ -21,3 +21,13 @@ def watch_mute_key(toggle: Callable[[], None]) -> None:
         signal.signal(signal.SIGTTIN, signal.SIG_IGN)  # or a background job that reads is stopped
     if os.isatty(0):
         threading.Thread(target=read_keys, daemon=True).start()
+
+
+def watch_parent(stop: threading.Event) -> None:
+    """It closes our standard input when it has had enough, or dies."""
+
+    def await_end() -> None:
+        os.read(0, 1)
+        stop.set()
+
+    threading.Thread(target=await_end, daemon=True).start()
