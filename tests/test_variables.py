@@ -163,6 +163,18 @@ def test_a_subscriber_gets_them_with_each_frame(start, short_clip, tmp_path):
         np.testing.assert_allclose([frame.variables[name] for frame in frames], values, atol=1e-3)
 
 
+@pytest.mark.parametrize("name", ["take.csv", "take.npz"])
+def test_listen_records_them_against_the_publishers_palate(start, short_clip, tmp_path, name):
+    (trace := tmp_path / "palate.txt").write_text(as_text(TRACE + [0, 2]))
+    live = ["live", "--bind", ANY_PORT, "--wait-for-subscriber", "--palate", trace]
+    endpoints = start(*live, "--input", short_clip).endpoints
+    run("listen", *endpoints, "-o", tmp_path / name, "--variables", "--shapes")
+    table = read_csv(tmp_path / name) if name.endswith("csv") else dict(np.load(tmp_path / name))
+    expected = tract_variables(Inverter().invert(soundfile.read(short_clip)[0]), palate=trace)
+    for variable, values in expected.items():
+        np.testing.assert_allclose(table[variable], values, atol=1e-3)
+
+
 def test_they_are_not_worked_out_for_those_who_do_not_ask(monkeypatch):
     monkeypatch.setattr(Tract, "__call__", pytest.fail)
     with Publisher(ANY_PORT, Access()) as publisher, Subscriber(publisher.endpoint) as subscriber:

@@ -28,6 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("-o", "--output", type=Path, metavar="FILE", help=f"record to .{', .'.join(FORMATS)}")
     add("--shapes", action="store_true", help="add a column for each blendshape")
+    add("--variables", action="store_true", help="add a column for each tract variable")
     add("--latest", action="store_true", help="skip frames rather than fall behind")
     add("--frames", type=number(int, 1), metavar="N", help="stop after this many")
 
@@ -41,8 +42,8 @@ def run(options: Namespace) -> int:
         target = None if is_pipe(path) else Target(path)
     sinks = open_avatar(options, open_receivers(options))
 
-    def open_table(channels: Sequence[str]) -> list[Sink]:
-        columns = Columns(channels, options.shapes)
+    def open_table(channels: Sequence[str], variables: Sequence[str]) -> list[Sink]:
+        columns = Columns(channels, options.shapes, variables=variables)
         if target:
             return [Take(target, kind, columns, console.say)]
         if sinks and not path:
@@ -53,18 +54,19 @@ def run(options: Namespace) -> int:
         return [FORMATS[kind].open(cast(IO[bytes], pipe), columns, False)]
 
     shapes = options.shapes or any(sink.needs_shapes for sink in sinks)
+    extras = {"shapes": shapes, "variables": options.variables}
     queue = _TAKE_QUEUE if target else QUEUE
     with (
         Console() as console,
         Subscriber(
-            options.endpoint, options.stream, shapes=shapes, key=options.key, queue=queue
+            options.endpoint, options.stream, key=options.key, queue=queue, **extras
         ) as subscriber,
     ):
-        relay = Relay(subscriber, console.stop, shapes=shapes, latest=options.latest)
+        relay = Relay(subscriber, console.stop, latest=options.latest, **extras)
         relay.wait(2)
         if relay.waiting:
             console.say(f"waiting for frames on {options.endpoint}")
-        faults = relay.run(lambda channels: [*open_table(channels), *sinks], options.frames)
+        faults = relay.run(lambda *names: [*open_table(*names), *sinks], options.frames)
         if faults:
             kept = [f"the {relay.frames} frames received are in {path}"] if target else []
             console.say(f"stream-inv: {'; '.join(faults + kept if relay.frames else faults)}")

@@ -12,6 +12,7 @@ from stream_inv.animation.vocabulary import NAMES
 from stream_inv.serving.subscriber import Frame, Subscriber
 from stream_inv.sinks.protocol import Movement, Sink, backlog, interrupt
 
+OpenSinks = Callable[[Sequence[str], Sequence[str]], Sequence[Sink]]  # for channels and variables
 _BATCH = 256  # frames that have waited are written together
 _RECONNECT_S = 2  # for a broken connection to come back to the same run
 _DRAIN_S = 5  # after a stop, for the frames that have already arrived
@@ -19,8 +20,17 @@ _POLL_S = 0.02  # a reset is noticed this soon
 
 
 class Relay:
-    def __init__(self, subscriber: Subscriber, stop: Event, *, shapes: bool, latest: bool) -> None:
+    def __init__(
+        self,
+        subscriber: Subscriber,
+        stop: Event,
+        *,
+        shapes: bool,
+        latest: bool,
+        variables: bool = False,
+    ) -> None:
         self._subscriber, self._stop, self._shapes, self._latest = subscriber, stop, shapes, latest
+        self._needs_variables, self._variables = variables, list[str]()
         self._first: Frame | None = None
         self._faults: list[str] = []
         self._sinks: Sequence[Sink] = ()
@@ -37,14 +47,13 @@ class Relay:
         while self.waiting and time.perf_counter() < deadline:
             self._first = self._receive(0.1)
 
-    def run(
-        self, open_sinks: Callable[[Sequence[str]], Sequence[Sink]], most: int | None = None
-    ) -> list[str]:
+    def run(self, open_sinks: OpenSinks, most: int | None = None) -> list[str]:
         """Until the run ends or `most` frames have passed. Returns why it is not whole."""
         self.wait()
         if not self._first:
             return ["the publisher has gone"] * self._subscriber.cut_off
-        self._sinks, self._resets = open_sinks(self._subscriber.channels), self._subscriber.resets
+        self._variables, self._resets = list(self._first.variables or ()), self._subscriber.resets
+        self._sinks = open_sinks(self._subscriber.channels, self._variables)
         try:
             self._pass_on(self._first, most or math.inf)
             if missed := self._subscriber.missed:
@@ -109,10 +118,14 @@ class Relay:
 
     def _receive(self, timeout: float) -> Frame | None:
         frame = (self._subscriber.latest if self._latest else self._subscriber.receive)(timeout)
-        if frame and self._shapes and frame.shapes is None:  # half a frame is no frame
+        if frame and not self._is_whole(frame):
             self._subscriber.missed += self._first is not None
             return None
         return frame
+
+    def _is_whole(self, frame: Frame) -> bool:
+        lacks_variables = self._needs_variables and frame.variables is None
+        return not (lacks_variables or self._shapes and frame.shapes is None)
 
     def _movement(self, frames: list[Frame]) -> Movement:
         weights = None
@@ -125,4 +138,10 @@ class Relay:
             np.array([frame.speech for frame in frames]),
             weights,
             any(frame.gap for frame in frames),
+            variables=np.array(
+                [
+                    [(f.variables or {}).get(name, np.nan) for name in self._variables]
+                    for f in frames
+                ]
+            ),
         )

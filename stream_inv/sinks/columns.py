@@ -17,31 +17,37 @@ class Columns:
     """Time, each channel, each channel's std, speech, and if wanted each shape and variable."""
 
     def __init__(
-        self, channels: Sequence[str], shapes: bool = False, tract: "Tract | None" = None
+        self,
+        channels: Sequence[str],
+        shapes: bool = False,
+        tract: "Tract | None" = None,
+        variables: Sequence[str] = (),
     ) -> None:
+        """A `tract` works the variables out. Those named in `variables` come with each movement."""
         stds = [f"{name}_std" for name in channels]
         self.names = ["time", *channels, *stds, "speech", *(NAMES if shapes else ())]
         self.shapes, self._channels, self._tract = shapes, len(channels), tract
         self._variables = len(self.names)  # where they begin
-        self.names += tract.names if tract else []
+        self.names += tract.names if tract else variables
 
     def rows(self, movement: Movement) -> Array:
         """(n, columns) little-endian float64."""
         rows = np.empty((len(movement.time_us), len(self.names)), "<f8")
-        time, position, std, speech, weights = self._parts(rows)
+        time, position, std, speech, weights, variables = self._parts(rows)
         np.divide(movement.time_us, 1e6, out=time)
         position[:], std[:], speech[:] = movement.position, movement.std, movement.speech
         if self.shapes:
             weights[:] = movement.weights
-        if self._tract:
-            rows[:, self._variables :] = self._tract(movement.position)
+        if variables.size:
+            variables[:] = self._tract(movement.position) if self._tract else movement.variables
         return rows
 
     def movement(self, rows: Array) -> Movement:
-        time, position, std, speech, weights = self._parts(rows)
-        return Movement([round(1e6 * t) for t in time.tolist()], position, std, speech > 0, weights)
+        time, position, std, speech, weights, variables = self._parts(rows)
+        instants = [round(1e6 * each) for each in time.tolist()]
+        return Movement(instants, position, std, speech > 0, weights, variables=variables)
 
-    def _parts(self, rows: Array) -> tuple[Array, Array, Array, Array, Array]:
+    def _parts(self, rows: Array) -> tuple[Array, ...]:
         std, speech = 1 + self._channels, 1 + 2 * self._channels
         return (
             rows[:, 0],
@@ -49,4 +55,5 @@ class Columns:
             rows[:, std:speech],
             rows[:, speech],
             rows[:, speech + 1 : self._variables],
+            rows[:, self._variables :],
         )

@@ -19,6 +19,7 @@ class Movement:
     gap: bool = False  # audio was lost just before the first
     stamps_us: list[int] | None = None  # the stream's first sample and this block, on perf_counter
     phones: Array | None = None  # (n,) the likeliest, in `anatomy.PHONES`; made with `weights`
+    variables: Array | None = None  # (n, variables) mm, if they were worked out elsewhere
 
 
 class Sink(Protocol):
