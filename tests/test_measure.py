@@ -18,6 +18,7 @@ from stream_inv.drivers import inverting
 from stream_inv.phonetics.landmarks import TIMES, gesture_of
 
 from .conftest import DATA, ROOT, needs_data, run
+from .corpora import rewritten
 from .test_archives import cluster, needs_dask  # noqa: F401
 from .test_labels import needs_praat
 from .test_project import blocks, commands
@@ -131,11 +132,38 @@ def test_each_speaker_has_their_own_palate():
         table = measure("lab", "phones", measured=True, report=notes.append)
         anna, ben = table["body_constriction_degree"].reshape(2, -1)
         np.testing.assert_allclose(anna, ben, atol=1e-3)
-        assert (anna[0] > 5) == trace and len(notes) == 3 and ("reach" in notes[2]) != trace
+        assert (anna[0] > 5) == trace and len(notes) == 4 and ("reach" in notes[3]) != trace
+        assert "not checked" in notes[0]
         for speaker, shift in {"anna": 0, "ben": 60}.items():
             np.savetxt(f"lab/{speaker}/palate.csv", np.column_stack([PALATE_X, PALATE_Y]) + shift)
     with pytest.raises(InputError, match="one speaker's"):
         measure("lab", "phones", measured=True, palate="lab/ben/palate.csv")
+
+
+def test_tracks_that_disagree_with_their_audio_are_not_measured(corpus_folder):
+    def lab(name, late_s, only="*"):
+        rewritten(corpus_folder, Path(name), lambda t: t + late_s * np.eye(9)[0], only=only)
+        for path in Path(name).glob("*.wav"):
+            label(path.with_suffix(""), [(0.5, 0.7, "a"), (1.5, 1.7, "b")])
+        return name
+
+    clean, late = measure(lab("clean", 0), "phones", measured=True), lab("late", 0.12)
+    arguments = [late, "--tier", "phones", "--measured", "-o", "out.csv"]
+    with pytest.raises(InputError, match="add --offset -1[12]"):
+        command(*arguments)
+    assert not os.path.exists("out.csv") and command(*arguments, "--no-check") == 0
+    assert command(*arguments, "--offset", -120, "--leave-out", "TT,s0_take1") == 0
+    rows, kept = rows_of("out.csv"), clean["file"] != "s0_take1.wav"
+    found = [float(row["lip_aperture"]) for row in rows]
+    np.testing.assert_allclose(found, clean["lip_aperture"][kept], atol=1e-3)
+    assert "tongue_tip_y" in clean.keys() - rows[0].keys()
+    with pytest.raises(InputError, match="no sensor or recording nose"):
+        measure("clean", "phones", measured=True, leave_out="nose")
+
+    notes, one_late = [], lab("one", 0.2, "s2_take1*")
+    table = measure(one_late, "phones", measured=True, report=notes.append)
+    assert set(clean["file"]) - set(table["file"]) == {"s2_take1.wav"}
+    assert notes[0].startswith("left out s2_take1: the sensors are")
 
 
 def test_labels_stay_text():
@@ -282,7 +310,8 @@ def test_the_docs_study_finds_the_contrast(speech):
     ran = [command(*words[1:]) for words in commands(PAGE) if words[0] == "measure"]
     assert ran == [0] * 4
     pytest.importorskip("matplotlib").use("agg")
-    exec("\n".join(blocks(PAGE, "python")), names := {})
+    program = "\n".join(block for block in blocks(PAGE, "python") if "Live" not in block)
+    exec(program, names := {})
     middles = names["middles"]
     assert middles["lip_protrusion", "u"] > middles["lip_protrusion", "i"] + 0.5
     assert middles["body_constriction_location", "u"] < middles["body_constriction_location", "i"]

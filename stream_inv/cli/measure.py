@@ -3,27 +3,22 @@
 import shutil
 import tempfile
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from stream_inv.cli.console import say
 from stream_inv.cli.options.audio import add_channel
 from stream_inv.cli.options.batch import add_batch, finish, settings_of, summarise
-from stream_inv.cli.options.corpus import add_layout, layout_from
-from stream_inv.cli.options.model import add_model, inverter_maker
-from stream_inv.cli.options.variables import add_palate, tract_from
-from stream_inv.corpus.labels import choose_tier, read_tiers
+from stream_inv.cli.options.corpus import add_layout, add_no_check, layout_from
+from stream_inv.cli.options.model import add_model
+from stream_inv.cli.options.variables import add_palate
 from stream_inv.drivers.batch import Worker
 from stream_inv.drivers.ledger import Ledger
-from stream_inv.drivers.measuring import NO_TOKENS, Estimates, RowWriter, check_choice, row_jobs
+from stream_inv.drivers.measuring import NO_TOKENS, RowWriter, Study, open_study, row_jobs
 from stream_inv.errors import InputError
 from stream_inv.files import is_pipe
 from stream_inv.phonetics.landmarks import GESTURES
-from stream_inv.phonetics.recordings import Recording, find_recordings
-from stream_inv.phonetics.results import Results
-from stream_inv.phonetics.sensors import Sensors
-from stream_inv.phonetics.tokens import Design, Source
+from stream_inv.phonetics.tokens import Design
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -36,54 +31,40 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--landmarks", action="store_true", help="add gestures' landmarks, and TextGrids of them")
     add("--gesture", choices=GESTURES, help="whose landmarks (default: by each label)")
     add("--measured", action="store_true", help="use the folder's sensor tracks, not estimates")
-    for add_group in (add_palate, add_channel, add_model, add_layout, add_batch):
+    for add_group in (add_palate, add_channel, add_model, add_layout, add_no_check, add_batch):
         add_group(parser)
 
 
 def run(options: Namespace) -> int:
     choices = options.at, options.trajectory, options.landmarks, options.gesture
-    design, layout, notes = Design.parse(options.tier, *choices), layout_from(options), list[str]()
-    check_choice(options.measured, options.model, layout)
-    recordings = find_recordings(options.folder, options.measured, notes.append)
-    results = Results(options.output, recordings, design.landmarks)
-    results.check([options.model, options.palate], options.force)
-    _check_tier(recordings, options.tier)
-    source: Source
-    if options.measured:
-        source = Sensors(options.folder, recordings, layout, options.palate, notes.append)
-    else:
-        make_inverter = inverter_maker(options, default_lag="full")
-        tract = tract_from(options, make_inverter().model)
-        source = Estimates(make_inverter, options.channel, tract)
+    notes: list[str] = []
+    study = open_study(
+        options.folder,
+        Design.parse(options.tier, *choices),
+        options.output,
+        force=options.force,
+        model=options.model,
+        settings={
+            "method": options.method,
+            "lag_ms": "full" if options.lag is None else options.lag,
+            "exact_search": options.exact_search,
+        },
+        channel=options.channel,
+        layout=layout_from(options),
+        measured=options.measured,
+        check=not options.no_check,
+        palate=options.palate,
+        report=notes.append,
+    )
     for note in notes:  # only now, so that a refusal is one line
         say(note)
-    return _measure(options, recordings, design, source, results)
+    return _measure(options, study)
 
 
-def _check_tier(recordings: Sequence[Recording], name: str | None) -> None:
-    """A name that no file has is one mistake, and gets one line."""
-    for recording in recordings:
-        try:
-            tiers = read_tiers(recording.labels)
-        except InputError as error:
-            fault = str(error)
-            continue
-        try:
-            choose_tier(tiers, name)
-            return
-        except InputError as error:
-            fault = f"{recording.labels}: {error}"
-    raise InputError(fault)
-
-
-def _measure(
-    options: Namespace,
-    recordings: Sequence[Recording],
-    design: Design,
-    source: Source,
-    results: Results,
-) -> int:
+def _measure(options: Namespace, study: Study) -> int:
     """Each recording's rows wait in a hidden folder, which stays only if the run is cut short."""
+    design, recordings, source, results = study
+    assert results
     table = results.table
     parts = Path(tempfile.mkdtemp()) if is_pipe(table) else table.with_name(f".{table.name}.rows")
     parts.mkdir(mode=0o700, exist_ok=True)

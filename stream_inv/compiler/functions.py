@@ -1,7 +1,6 @@
 """The marks for compiled functions, and the calls into them."""
 
 import ctypes
-import logging
 import typing
 from collections.abc import Callable
 from functools import cache, cached_property, update_wrapper
@@ -10,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from stream_inv.compiler.structs import Struct, kind_of
+from stream_inv.errors import tell
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 STAGES: list[Callable[..., Any]] = []
@@ -64,9 +64,7 @@ class entry:
 
 @cache
 def _announce() -> None:
-    logging.getLogger("stream_inv").warning(
-        "stream-inv: compiling for this processor; that takes some seconds, the first time only"
-    )
+    tell("stream-inv: compiling for this processor; that takes some seconds, the first time only")
 
 
 class _MethodDef(ctypes.Structure):

@@ -13,11 +13,11 @@ from stream_inv.corpus.formats.readers import read_table
 from stream_inv.corpus.formats.table import Table
 from stream_inv.corpus.harmonise import common_channels, without_strays
 from stream_inv.corpus.labels import read_labels, speech_only
-from stream_inv.corpus.layout import Layout, names_channel
+from stream_inv.corpus.layout import Layout
 from stream_inv.corpus.pairing import Files, pair
 from stream_inv.corpus.sound import HeldSound
 from stream_inv.corpus.speakers import find_speakers
-from stream_inv.corpus.track import Track, clean_track
+from stream_inv.corpus.track import Track, clean_track, without
 from stream_inv.corpus.utterance import Corpus, Utterance, in_16_bits
 from stream_inv.errors import InputError
 from stream_inv.frontend.resampler import RATE, resample
@@ -45,13 +45,13 @@ def read_corpus(
     axes, unused, omitted = set(), dict[str, None](), set[str]()
     for files in progress(list(pair(folder, left_out.append)), "reading"):
         name = Path(prefix, files.name).as_posix()
-        if words := [word for word in layout.leave_out if _names_recording(word, name)]:
+        if words := layout.words_against(name):
             omitted.update(words)
             continue
         try:
             with np.errstate(all="ignore"):  # damaged numbers become NaN, which is a dropout
                 table = read_table(files.track, files.audio)
-            track = _without(clean_track(table, layout), layout.leave_out, omitted)
+            track = without(clean_track(table, layout), layout.leave_out, omitted)
             utterance = _utterance(name, files, table, track, exclude_silence, audio_channel)
         except InputError as error:
             left_out.append(f"{Path(prefix) / files.track.relative_to(folder)}: {error}")
@@ -76,19 +76,6 @@ def read_corpus(
         report(f"left out {reason}")
     taken = axes.pop() if len(axes) == 1 else None
     return replace(corpus, layout=replace(layout, axes=taken, leave_out=tuple(omitted)))
-
-
-def _names_recording(word: str, name: str) -> bool:
-    return f"/{name}".casefold().endswith(f"/{word}".casefold())
-
-
-def _without(track: Track, words: tuple[str, ...], used: set[str]) -> Track:
-    named = [[word for word in words if names_channel(word, name)] for name in track.channels]
-    used.update(*named)
-    kept = [index for index, own in enumerate(named) if not own]
-    return Track(
-        tuple(track.channels[index] for index in kept), track.time, track.position[:, kept]
-    )
 
 
 def _utterance(

@@ -1,7 +1,7 @@
 """From a file's own sensors, axes, units and clock to the product's."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -49,9 +49,25 @@ class Layout:
 
     @classmethod
     def parse(
-        cls, sensors: str | None, axes: str | None, units: str | None, **others: Any
+        cls,
+        sensors: str | None = None,
+        axes: str | None = None,
+        units: str | None = None,
+        leave_out: str | Iterable[str] = (),
+        **others: Any,
     ) -> "Layout":
+        listed = leave_out.split(",") if isinstance(leave_out, str) else leave_out
+        others["leave_out"] = tuple(name.strip() for name in listed if name.strip())
         return cls(_parse_sensors(sensors or ""), _parse_axes(axes), units, **others)
+
+    def words_against(self, recording: str) -> list[str]:
+        """Those of `leave_out` that name it."""
+        path = f"/{recording}".casefold()
+        return [word for word in self.leave_out if path.endswith(f"/{word}".casefold())]
+
+    def check_left_out(self, used: Collection[str]) -> None:
+        if unknown := [word for word in self.leave_out if word not in used]:
+            raise InputError(f"--leave-out: there is no sensor or recording {unknown[0]}")
 
     def describe(self, table: Table) -> str:
         axes = zip("xyz", self.axes or table.axes or (), strict=False)

@@ -1,6 +1,5 @@
 """One or more folders as a corpus, with its speakers told apart."""
 
-import logging
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -11,13 +10,9 @@ from pathlib import Path
 from stream_inv.corpus.folder import read_corpus
 from stream_inv.corpus.layout import Layout, misplaced
 from stream_inv.corpus.utterance import Corpus
-from stream_inv.errors import InputError
+from stream_inv.errors import InputError, tell
 
 Folder = str | os.PathLike[str]
-
-
-def tell(note: str) -> None:
-    logging.getLogger("stream_inv").warning(note)
 
 
 def load_corpus(
@@ -50,10 +45,8 @@ def load_corpus(
     (('upper_lip_x', 'upper_lip_y'), (301, 8))
     """
     paths = [Path(folders)] if isinstance(folders, str | os.PathLike) else [*map(Path, folders)]
-    listed = leave_out.split(",") if isinstance(leave_out, str) else leave_out
-    omitted = tuple(name.strip() for name in listed if name.strip())
     settings = {"lateral": lateral, "offset_ms": offset_ms, "sensor_rate": sensor_rate}
-    layout, parts = Layout.parse(sensors, axes, units, **settings, leave_out=omitted), []
+    layout, parts = Layout.parse(sensors, axes, units, leave_out, **settings), []
     for path, prefix in zip(paths, _prefixes(paths), strict=True):
         part = read_corpus(
             path,
@@ -65,9 +58,7 @@ def load_corpus(
             speaker_of=None if speaker is None else lambda name: _key("speaker", speaker, name),
         )
         parts.append(part)
-    used = {name for part in parts for name in part.layout.leave_out}
-    if unknown := [name for name in omitted if name not in used]:
-        raise InputError(f"--leave-out: there is no sensor or recording {unknown[0]}")
+    layout.check_left_out({name for part in parts for name in part.layout.leave_out})
     corpus = _joined(parts, report)
     _report_speakers(corpus, report)
     if group is None:

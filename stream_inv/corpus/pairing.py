@@ -33,11 +33,15 @@ class Group(NamedTuple):
     labels: Path | None
 
 
+def name_of(track: Path, folder: Path) -> str:
+    return track.relative_to(folder).with_suffix("").as_posix()
+
+
 def pair(folder: Path, leave_out: LeaveOut) -> Iterator[Files]:
     """The recordings that have both sound and sensors."""
     for track, audio, labels in group(folder, leave_out, sensors=True):
         if track and (audio or track.suffix.lower() == ".mat"):
-            yield Files(track.relative_to(folder).with_suffix("").as_posix(), track, audio, labels)
+            yield Files(name_of(track, folder), track, audio, labels)
         elif alone := track or audio:
             lacking = "audio" if track else "track"
             leave_out(f"{alone.relative_to(folder)}: no {lacking} has its name")

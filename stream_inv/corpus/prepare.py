@@ -4,10 +4,9 @@ from collections.abc import Callable
 
 from stream_inv.corpus.check.faults import Findings, find_faults
 from stream_inv.corpus.hearing import hear
-from stream_inv.corpus.load import tell
 from stream_inv.corpus.repeats import find_repeats
 from stream_inv.corpus.utterance import Corpus
-from stream_inv.errors import InputError
+from stream_inv.errors import InputError, tell
 
 _MOST_LEFT_OUT = 0.2  # of a speaker's recordings; past this the fault is the corpus's
 
@@ -35,7 +34,7 @@ def prepare(corpus: Corpus, check: bool = True, report: Callable[[str], None] = 
         return corpus
     heard = hear(corpus)
     if check:
-        faulty = _faulty_recordings(corpus, find_faults(corpus, heard), report)
+        faulty = faulty_recordings(corpus, find_faults(corpus, heard), report)
         kept = [i for i, each in enumerate(corpus.utterances) if each.name not in faulty]
         corpus, heard = corpus.subset(kept), [heard[index] for index in kept]
     if not grouped:
@@ -44,9 +43,10 @@ def prepare(corpus: Corpus, check: bool = True, report: Callable[[str], None] = 
     return corpus
 
 
-def _faulty_recordings(
+def faulty_recordings(
     corpus: Corpus, findings: Findings, report: Callable[[str], None]
 ) -> set[str]:
+    """The names of a few to be left out. Wider faults are refused."""
     faults = [fault for fault in findings.faults if fault.kind != "stuck"]  # those are gone
     faulty, advice = set[str](), "see stream-inv check, or overrule it with --no-check"
     for speaker, own in corpus.speakers().items():

@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_inv.arrays import Array
 from stream_inv.corpus.formats.table import Table
-from stream_inv.corpus.layout import Layout
+from stream_inv.corpus.layout import Layout, names_channel
 from stream_inv.corpus.names import by_sensor
 from stream_inv.errors import InputError
 
@@ -43,3 +43,13 @@ def rate_of(time: Array) -> float:
     usual = steps[steps <= 2.5 * np.median(steps)].mean()
     short = steps[steps <= 2.5 * usual]
     return float(np.rint(short / usual).clip(1).sum() / short.sum())
+
+
+def without(track: Track, words: tuple[str, ...], used: set[str]) -> Track:
+    """Less the channels that these words name. Those that name any are added to `used`."""
+    named = [[word for word in words if names_channel(word, name)] for name in track.channels]
+    used.update(*named)
+    kept = [index for index, own in enumerate(named) if not own]
+    return Track(
+        tuple(track.channels[index] for index in kept), track.time, track.position[:, kept]
+    )

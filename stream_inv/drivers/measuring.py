@@ -6,21 +6,20 @@ from functools import partial
 from hashlib import sha256
 from os import PathLike
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
 from stream_inv.arrays import Array
 from stream_inv.corpus.layout import Layout
-from stream_inv.corpus.load import tell
 from stream_inv.drivers.batch import Job
 from stream_inv.drivers.inverting import inverted
 from stream_inv.engine.inverter import Inverter
 from stream_inv.engine.pipeline import Lag
-from stream_inv.errors import InputError
+from stream_inv.errors import InputError, tell
 from stream_inv.model.parameters import Model
 from stream_inv.model.storage import load_model
-from stream_inv.phonetics.recordings import Recording, find_recordings
+from stream_inv.phonetics.recordings import Recording, check_tier, find_recordings, without_faulty
 from stream_inv.phonetics.results import Results, format_rows
 from stream_inv.phonetics.sensors import Sensors
 from stream_inv.phonetics.tokens import Design, Source, Trajectory
@@ -28,6 +27,13 @@ from stream_inv.phonetics.variables import Tract
 
 File = str | PathLike[str]
 NO_TOKENS = "that tier has no labelled interval"
+
+
+class Study(NamedTuple):
+    design: Design
+    recordings: Sequence[Recording]
+    source: Source
+    results: Results | None
 
 
 @dataclass
@@ -77,6 +83,7 @@ def measure(
     lag_ms: Lag = "full",
     channel: int | None = None,
     measured: bool = False,
+    check: bool = True,
     palate: File | None = None,
     output: File | None = None,
     report: Callable[[str], None] = tell,
@@ -89,20 +96,20 @@ def measure(
     out; by default that is logged. A recording that cannot be read raises InputError.
     """
     design = Design.parse(tier, at, trajectory, landmarks, gesture)
-    described = Layout.parse(**{"sensors": None, "axes": None, "units": None} | layout)
-    check_choice(measured, model, described)
-    recordings = find_recordings(Path(folder), measured, report)
-    trace = None if palate is None else Path(palate)
-    results = Results(Path(output), recordings, design.landmarks) if output else None
-    if results:
-        results.check([trace], force=False)
-    source: Source
-    if measured:
-        source = Sensors(Path(folder), recordings, described, trace, report)
-    else:
-        model = model if isinstance(model, Model) else load_model(model)
-        make_inverter = partial(Inverter, model=model, method=method, lag_ms=lag_ms)
-        source = Estimates(make_inverter, channel, Tract.of(model, palate))
+    _, recordings, source, results = open_study(
+        Path(folder),
+        design,
+        Path(output) if output else None,
+        force=False,
+        model=model,
+        settings={"method": method, "lag_ms": lag_ms},
+        channel=channel,
+        layout=Layout.parse(**layout),
+        measured=measured,
+        check=check,
+        palate=None if palate is None else Path(palate),
+        report=report,
+    )
     header = design.header(source)
     rows = {each.name: list(design.rows(each, source)) for each in recordings}
     if not any(rows.values()):
@@ -113,11 +120,41 @@ def measure(
     return dict(zip(header, map(np.array, columns), strict=True))
 
 
-def check_choice(measured: bool, model: object, layout: Layout) -> None:
+def open_study(
+    folder: Path,
+    design: Design,
+    output: Path | None,
+    *,
+    force: bool,
+    model: Model | File | None,
+    settings: Mapping[str, Any],
+    channel: int | None,
+    layout: Layout,
+    measured: bool,
+    check: bool,
+    palate: Path | None,
+    report: Callable[[str], None],
+) -> Study:
+    """The quickest refusals come first. `settings` are an `Inverter`'s."""
     if measured and model:
         raise InputError("give --model or --measured, not both")
     if layout != Layout() and not measured:
         raise InputError("options that describe sensors go with --measured")
+    recordings = find_recordings(folder, measured, report)
+    results = Results(output, recordings, design.landmarks) if output else None
+    if results:
+        results.check([Path(model) if isinstance(model, str | PathLike) else None, palate], force)
+    check_tier(recordings, design.tier)
+    if measured:
+        if check:
+            recordings = without_faulty(folder, recordings, layout, channel, report)
+        sensors = Sensors(folder, recordings, layout, palate, report)
+        return Study(design, sensors.recordings, sensors, results)
+    model = model if isinstance(model, Model) else load_model(model)
+    make_inverter = partial(Inverter, model=model, **settings)
+    make_inverter()  # it refuses bad settings
+    estimates = Estimates(make_inverter, channel, Tract.of(model, palate))
+    return Study(design, recordings, estimates, results)
 
 
 def row_jobs(recordings: Sequence[Recording], folder: Path) -> dict[Job, Recording]:

@@ -9,12 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from stream_inv.corpus.load import tell
 from stream_inv.corpus.prepare import prepare
 from stream_inv.corpus.utterance import Corpus
 from stream_inv.engine.inverter import Inverter
 from stream_inv.engine.pipeline import Lag
-from stream_inv.errors import InputError
+from stream_inv.errors import InputError, tell
 from stream_inv.evaluation.folds import assign_folds, cross_validate, run, shared_channels
 from stream_inv.evaluation.metrics import Outcome
 from stream_inv.evaluation.plots import plot_evaluation

@@ -1,11 +1,15 @@
 """A folder's labelled recordings."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from stream_inv.corpus.pairing import group
+from stream_inv.corpus.folder import read_corpus
+from stream_inv.corpus.labels import choose_tier, read_tiers
+from stream_inv.corpus.layout import Layout
+from stream_inv.corpus.pairing import group, name_of
+from stream_inv.corpus.prepare import check_corpus, faulty_recordings
 from stream_inv.errors import InputError
 from stream_inv.files import visible_files
 
@@ -48,6 +52,39 @@ def find_recordings(folder: Path, sensors: bool, report: Callable[[str], None]) 
     return found
 
 
+def check_tier(recordings: Sequence[Recording], name: str | None) -> None:
+    """A name that no file has is one mistake, and gets one line."""
+    for recording in recordings:
+        try:
+            tiers = read_tiers(recording.labels)
+        except InputError as error:
+            fault = str(error)
+            continue
+        try:
+            choose_tier(tiers, name)
+            return
+        except InputError as error:
+            fault = f"{recording.labels}: {error}"
+    raise InputError(fault)
+
+
 def is_trace(path: Path) -> bool:
     """By its name."""
     return bool(_TRACE.fullmatch(path.name))
+
+
+def without_faulty(
+    folder: Path,
+    recordings: list[Recording],
+    layout: Layout,
+    channel: int | None,
+    report: Callable[[str], None],
+) -> list[Recording]:
+    """Checks the tracks against their audio, and acts on that as `train` does."""
+    try:
+        corpus = read_corpus(folder, layout, audio_channel=channel)
+    except InputError as error:
+        report(f"the tracks are not checked against their audio: {error}")
+        return recordings
+    faulty = faulty_recordings(corpus, check_corpus(corpus), report)
+    return [each for each in recordings if name_of(each.source, folder) not in faulty]

@@ -11,8 +11,9 @@ from stream_inv.arrays import Array
 from stream_inv.corpus.formats.readers import read_table
 from stream_inv.corpus.harmonise import STRAY_MM
 from stream_inv.corpus.layout import Layout, check_anatomy, in_order
+from stream_inv.corpus.pairing import name_of
 from stream_inv.corpus.speakers import find_speakers
-from stream_inv.corpus.track import Track, clean_track
+from stream_inv.corpus.track import Track, clean_track, without
 from stream_inv.corpus.utterance import Corpus, Utterance
 from stream_inv.errors import InputError
 from stream_inv.files import visible_files
@@ -26,7 +27,10 @@ _KEPT_SAMPLES = 400_000  # of all the tracks, to find speakers and palates by
 
 
 class Sensors:
-    """Making it reads every track once. `report` is told how they were understood."""
+    """Making it reads every track once. `report` is told how they were understood.
+
+    `recordings` are those that the layout does not leave out.
+    """
 
     estimated = False
 
@@ -38,8 +42,11 @@ class Sensors:
         trace: Path | None,
         report: Callable[[str], None],
     ) -> None:
-        self._layout, self._axes = layout, tuple[str, ...]()
-        tracks = self._survey(recordings, report)
+        self._layout, self._axes, self._left_out = layout, tuple[str, ...](), set[str]()
+        against = {each: layout.words_against(name_of(each.source, folder)) for each in recordings}
+        self.recordings = [each for each in recordings if not against[each]]
+        tracks = self._survey(self.recordings, report)
+        layout.check_left_out(self._left_out.union(*against.values()))
         channels = in_order(name for track in tracks.values() for name in track.channels)
         speakers = _speakers(tracks)
         several = len(speakers) > 1
@@ -77,7 +84,8 @@ class Sensors:
     def _read(self, recording: Recording) -> tuple[Track, str]:
         """With NaN for a channel that is stuck, and for samples that stray."""
         table = read_table(recording.source, recording.audio)
-        _, _, position = track = clean_track(table, self._layout)
+        track = without(clean_track(table, self._layout), self._layout.leave_out, self._left_out)
+        position = track.position
         away = np.abs(position - usual_position(position))
         position[(away > STRAY_MM) | ~(away > 0).any(axis=0)] = np.nan
         if np.isnan(position).all():
@@ -89,7 +97,7 @@ class Sensors:
         self, recordings: Sequence[Recording], report: Callable[[str], None]
     ) -> dict[str, Track]:
         """Some of each track's samples. One that cannot be read fails when it is measured."""
-        tracks, kinds, fault = {}, Counter[str](), ""
+        tracks, kinds, fault = {}, Counter[str](), "every recording is left out"
         for recording in progress(recordings, "reading"):
             try:
                 (channels, time, position), kind = self._read(recording)

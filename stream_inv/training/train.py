@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from stream_inv.corpus.drift import remove_drift
-from stream_inv.corpus.load import tell
 from stream_inv.corpus.prepare import prepare
 from stream_inv.corpus.speakers import centre_speakers
 from stream_inv.corpus.utterance import Corpus
+from stream_inv.errors import tell
 from stream_inv.model.parameters import Model
 from stream_inv.training.recipe import Recipe
 

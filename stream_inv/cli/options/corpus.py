@@ -26,6 +26,13 @@ def add_layout(parser: ArgumentParser) -> None:
     offset, rate = number(float, -3_600_000, 3_600_000), number(float, 20, 10_000)
     add("--offset", type=offset, default=0, metavar="MS", help="added to the sensors' times")
     add("--sensor-rate", type=rate, metavar="HZ", help="the true rate, if the files' is wrong")
+    about = "sensors, channels or recordings"
+    add("--leave-out", action="append", default=[], metavar="NAME,...", help=about)
+
+
+def add_no_check(parser: ArgumentParser) -> None:
+    overrule = "go on whatever stream-inv check would say"
+    parser.add_argument("--no-check", action="store_true", help=overrule)
 
 
 def layout_from(options: Namespace) -> Layout:
@@ -34,7 +41,8 @@ def layout_from(options: Namespace) -> Layout:
 
 def _layout(options: Namespace) -> dict[str, Any]:
     names = ("sensors", "axes", "units", "lateral", "sensor_rate")
-    return {name: getattr(options, name) for name in names} | {"offset_ms": options.offset}
+    others = {"offset_ms": options.offset, "leave_out": ",".join(options.leave_out)}
+    return {name: getattr(options, name) for name in names} | others
 
 
 def add_corpus(parser: ArgumentParser) -> None:
@@ -43,8 +51,6 @@ def add_corpus(parser: ArgumentParser) -> None:
     add_channel(parser)
     add_layout(parser)
     add = parser.add_argument_group("corpus").add_argument
-    about = "sensors, channels or recordings"
-    add("--leave-out", action="append", default=[], metavar="NAME,...", help=about)
     add("--exclude-silence", action="store_true", help="by the .lab or TextGrid labels")
     add("--speaker", metavar="REGEX", help="paths that match alike are one speaker's")
     add("--group", metavar="REGEX", help="names that match alike are repeats of one sentence")
@@ -54,7 +60,6 @@ def corpus_from(options: Namespace, report: Callable[[str], None]) -> Corpus:
     return load_corpus(
         options.corpus,
         **_layout(options),
-        leave_out=",".join(options.leave_out),
         speaker=options.speaker,
         group=options.group,
         exclude_silence=options.exclude_silence,
@@ -74,9 +79,9 @@ def prepared(options: Namespace, vet: Callable[[Corpus], object] = id) -> Corpus
 
 
 def add_recipe(parser: ArgumentParser) -> None:
+    add_no_check(parser)
     add = parser.add_argument_group("recipe").add_argument
     add("--recipe", type=str.lower, choices=RECIPES, help="default: the product's best")
-    add("--no-check", action="store_true", help="go on whatever stream-inv check would say")
     add("--remove-drift", action="store_true", help="take out slow drift across recordings")
     add("--alpha", type=number(float, *LIMITS["alpha"]), help="glds-map (default: the best)")
     add("--regression", choices=REGRESSIONS, help="local-regression")
