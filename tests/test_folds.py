@@ -59,6 +59,12 @@ def test_labels_overrule_the_sound(phrases):
     assert first == repeat != other
 
 
+def test_labels_that_all_recordings_share_do_not_make_them_one_sentence(phrases):
+    scheme = [(0.1, 0.2, "C1"), (0.2, 0.4, "V"), (0.4, 0.5, "C2")]
+    _, found = sentences_of([recording("", each, phones=scheme) for each in phrases * 2])
+    assert found[:4] == found[4:] and len(set(found)) == 4
+
+
 @needs_data
 def test_real_repeats_are_found_across_voices_and_moods():
     paths = sorted((DATA / "speech/emodb").glob("*.opus"))[::5]

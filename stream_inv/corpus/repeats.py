@@ -4,6 +4,7 @@ A model that has heard a sentence does better on it than on new speech, so folds
 """
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
@@ -38,6 +39,9 @@ def find_repeats(corpus: Corpus, heard: Sequence[Heard]) -> Corpus:
         for span, _ in utterance.spans(HOP)
     ]
     texts = [_text(each, start, end) for each in utterances for start, end, _ in each.said]
+    ((commonest, count),) = Counter(texts).most_common(1)
+    if not few and count > len(texts) / 2:  # a scheme, such as C1 V C2, and not what was said
+        texts = [() if text == commonest else text for text in texts]
     groups = iter(_groups(_similarities(np.array(sketches), texts)))
     labelled = [
         replace(each, sentences=[(start, end, f"{next(groups)}") for start, end, _ in each.said])
