@@ -18,7 +18,7 @@ HAVE_PEERS = all(map(importlib.util.find_spec, ["nnmnkwii", "pylipsync", "kaldi_
     "parts",
     [
         "push settings live invert train",
-        "bursts bake web_streams",
+        "bursts bake web_streams serve serve_long",
         pytest.param("peers", marks=needs(HAVE_PEERS, "the benchmark extra")),
     ],
 )

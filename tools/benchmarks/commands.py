@@ -38,7 +38,11 @@ def live(inputs):
 
     def compare(name, *options, env=os.environ):
         command = ["-m", "stream_inv", "live", "--bind", "tcp://127.0.0.1:*", *options]
-        now, earlier = (_subscribe(each, command, seconds / 2, env) for each in inputs.releases)
+        turns = [
+            [_subscribe(each, command, seconds / 5, env) for each in inputs.releases]
+            for _ in range(inputs.scaled(5))  # a noisy neighbour can double either for seconds
+        ]
+        now, earlier = np.median(turns, axis=0)
         return [
             name,
             now[0],
@@ -56,7 +60,7 @@ def live(inputs):
             player = microphone.play(speech)
             rows.append(compare("Virtual microphone, both processes", env=microphone.env))
             player.kill()
-    share, _, memory = _subscribe(inputs.releases[0], ["-c", BARE_LOOP], seconds / 4, os.environ)
+    share, _, memory = _subscribe(inputs.releases[0], ["-c", BARE_LOOP], seconds / 5, os.environ)
     rows.append(["A Python loop that only wakes and sends", share, "", "", "", "", memory, ""])
     header = ["Now, % of a core", "Earlier", "Ratio", "First frame, s", "Earlier", "MB", "Earlier"]
     table("`live` with one subscriber", ["Source", *header], rows)

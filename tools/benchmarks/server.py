@@ -108,7 +108,8 @@ def load(speech, streams, seconds, flooded=False, patience=10):
 
 def serve(inputs):
     speech = inputs.speech(30, unseen=True)
-    rows = [load(speech, streams, 10) for streams in (1, 50, 100, 200, 300, 400, 500, 600)]
+    counts = sorted(set(map(inputs.scaled, (1, 50, 100, 200, 300, 400, 500, 600))))
+    rows = [load(speech, streams, inputs.scaled(10)) for streams in counts]
     table("`serve`: added delay against the number of streams", HEADER, rows)
     with figure(inputs.work / "serve.png", (6.5, 3.6)) as axes:
         for column, name in ((3, "p99"), (2, "p50")):
@@ -119,6 +120,7 @@ def serve(inputs):
 
 
 def serve_long(inputs):
-    speech = inputs.speech(30, unseen=True)
-    rows = [load(speech, 400, 300), load(speech, 400, 60, flooded=True)]
+    speech, streams = inputs.speech(30, unseen=True), inputs.scaled(400)
+    rows = [load(speech, streams, inputs.scaled(300))]
+    rows.append(load(speech, streams, inputs.scaled(60), flooded=True))
     table("`serve` for five minutes, and beside a flood", HEADER, rows)
