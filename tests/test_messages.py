@@ -1,6 +1,7 @@
 """Every field of every message, given every kind of wrong value, and then seeded damage."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
 import msgpack
@@ -162,6 +163,8 @@ def test_frames_are_packed_as_msgpack_packs_them(frames, channels, seq, more):
         random.random(frames) < 0.5,
     )
     packer.count, values = seq, pack_values(position, std, speech)
+    with ThreadPoolExecutor() as other:  # as the web's thread does, beside `live`
+        other.submit(pack_values, std, position, speech).result()
     packed = [packer.pack(time, *each) for time, each in zip(times, values, strict=True)]
     assert len(packed) == frames
     for row, ours in enumerate(packed):

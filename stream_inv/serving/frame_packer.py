@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
+from threading import get_ident
 
 import msgpack
 import numpy as np
@@ -19,9 +20,9 @@ _TIME, _FLAGS = _pack("time_us"), (_pack(False), _pack(True))
 
 
 def pack_values(position: Array, std: Array, speech: Array) -> Values:
-    """Of any streams' frames. They lie in a shared buffer, so use them before the next call."""
+    """Of any streams' frames. They lie in this thread's buffer: use them before its next call."""
     frames, channels = position.shape
-    rows, table, positions, stds = _template(1 << (frames - 1).bit_length(), channels)
+    rows, table, positions, stds = _template(1 << (frames - 1).bit_length(), channels, get_ident())
     store = store_floats.bare
     if store(position, table, positions, _NUMBER) or store(std, table, stds, _NUMBER):
         raise TypeError("frames must be contiguous float64")
@@ -49,7 +50,7 @@ class FramePacker:
 
 
 @cache
-def _template(frames: int, channels: int) -> tuple[list[memoryview], Array, int, int]:
+def _template(frames: int, channels: int, thread: int) -> tuple[list[memoryview], Array, int, int]:
     """Each frame's bytes from `position` to the key `speech`, those as a table, and where in a row
     the first position and the first std begin.
     """
