@@ -24,7 +24,7 @@ def watch_mute_key(toggle: Callable[[], None]) -> None:
 
 
 def watch_parent(stop: threading.Event) -> None:
-    """It closes our standard input when it has had enough, or dies."""
+    """It writes to our standard input when it has had enough, and closes that if it dies."""
 
     def await_end() -> None:
         os.read(0, 1)

@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from threading import Thread
 from typing import IO, Any, cast
 
@@ -56,7 +57,9 @@ class Live:
     def close(self) -> None:
         """Returns once any recording is whole."""
         with self.process:
-            cast(IO[str], self.process.stdin).close()
+            # It may have ended. Closing alone would not tell it, if a fork of ours has the pipe.
+            with suppress(OSError, ValueError), cast(IO[str], self.process.stdin) as pipe:
+                pipe.write("\n")
             self.wait()
         if self.process.returncode:
             raise self._failure()
