@@ -122,5 +122,5 @@ def serve(inputs):
 def serve_long(inputs):
     speech, streams = inputs.speech(30, unseen=True), inputs.scaled(400)
     rows = [load(speech, streams, inputs.scaled(300))]
-    rows.append(load(speech, streams, inputs.scaled(60), flooded=True))
+    rows += [load(speech, some, inputs.scaled(60), True) for some in (streams, streams // 2)]
     table("`serve` for five minutes, and beside a flood", HEADER, rows)
