@@ -30,4 +30,5 @@ def test_the_benchmarks_print_the_tables_of_the_docs(parts, tmp_path):
     assert len(tables) >= len(parts.split())
     for header, rows in tables:
         assert header in (ROOT / "docs/performance.md").read_text("utf-8")
-        assert all(re.search(r"\| -?\d", row) and "nan" not in row for row in rows.splitlines())
+        for row in rows.splitlines():
+            assert re.search(r"\| -?\d", row) and "nan" not in row

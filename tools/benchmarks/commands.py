@@ -31,6 +31,7 @@ COMPARED = ["Now, s", "Earlier, s", "Ratio", "Now, MB", "Earlier, MB"]
 
 def live(inputs):
     speech, seconds = inputs.recording(60, 48_000), inputs.scaled(20)
+    turn = max(seconds / 5, 2)  # processor time is counted in ticks of 10 ms
     with engine(input=speech) as running:
         parts = split(collect(running.endpoint, seconds)[0], Inverter(48_000))
     delays = [[name, *np.percentile(values, [50, 99, 100])] for name, values in parts.items()]
@@ -39,7 +40,7 @@ def live(inputs):
     def compare(name, *options, env=os.environ):
         command = ["-m", "stream_inv", "live", "--bind", "tcp://127.0.0.1:*", *options]
         turns = [
-            [_subscribe(each, command, seconds / 5, env) for each in inputs.releases]
+            [_subscribe(each, command, turn, env) for each in inputs.releases]
             for _ in range(inputs.scaled(5))  # a noisy neighbour can double either for seconds
         ]
         now, earlier = np.median(turns, axis=0)
@@ -60,7 +61,7 @@ def live(inputs):
             player = microphone.play(speech)
             rows.append(compare("Virtual microphone, both processes", env=microphone.env))
             player.kill()
-    share, _, memory = _subscribe(inputs.releases[0], ["-c", BARE_LOOP], seconds / 5, os.environ)
+    share, _, memory = _subscribe(inputs.releases[0], ["-c", BARE_LOOP], turn, os.environ)
     rows.append(["A Python loop that only wakes and sends", share, "", "", "", "", memory, ""])
     header = ["Now, % of a core", "Earlier", "Ratio", "First frame, s", "Earlier", "MB", "Earlier"]
     table("`live` with one subscriber", ["Source", *header], rows)
