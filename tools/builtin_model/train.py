@@ -10,6 +10,7 @@ from tqdm import trange
 
 from stream_inv.files import replacing
 
+from . import precision
 from .labels.phones import INVENTORY
 from .network import LAGS, OUTPUTS, SIDE_TASKS, WIDTH, Network
 from .scenes.streams import BEFORE, STEP, Batch, Streams
@@ -64,14 +65,15 @@ def train(work: Path, streams: Streams, steps: int, seed: int, start: Path | Non
     upcoming = drawing.submit(next, streams)
     for step in (bar := trange(done + 1, steps + 1, desc="train", mininterval=30)):
         batch, upcoming = upcoming.result(), drawing.submit(next, streams)
-        with torch.autocast("cpu", torch.bfloat16):
+        with precision.for_layers():
             features, state = network(batch.cepstra, state * ~batch.fresh[:, None])
         parts = losses(features, batch)
         (parts @ weights).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = _RATE * min(step / 200, 1.005 - step / steps)
-            optimiser.step()
+            with precision.for_optimisers(device):
+                optimiser.step()
             optimiser.zero_grad()
         recent += parts.detach() / _REPORT_EVERY
         if step % _REPORT_EVERY == 0 or step == steps:
@@ -94,7 +96,7 @@ class Losses:
 
     def __call__(self, features: Tensor, batch: Batch) -> Tensor:
         network = self._network
-        with torch.autocast("cpu", torch.bfloat16):
+        with precision.for_layers():
             outputs, side = network.heads(features), network.side_heads(features)
         outputs = outputs.float().unflatten(2, (len(LAGS), -1))
         position, flags, spread, phones = outputs.split([OUTPUTS[0], 2, *OUTPUTS[3:]], dim=3)
