@@ -62,7 +62,7 @@ def test_the_demo_clip_tool_with_a_stand_in_for_the_voice(monkeypatch, tmp_path)
         synthesize=lambda text, settings: [SimpleNamespace(audio_float_array=tone)] * 2,
     )
     piper = SimpleNamespace(PiperVoice=SimpleNamespace(load=lambda *_: voice), SynthesisConfig=dict)
-    monkeypatch.setitem(sys.modules, "piper", piper)
+    monkeypatch.setitem(sys.modules, "piper_tts", piper)
     monkeypatch.setitem(sys.modules, "huggingface_hub", SimpleNamespace(hf_hub_download=min))
     monkeypatch.setattr(sys, "argv", ["demo_clip.py", str(tmp_path / "clip.flac")])
     runpy.run_path(ROOT / "tools/demo_clip.py", run_name="__main__")

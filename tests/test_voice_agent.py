@@ -1,6 +1,6 @@
-import importlib.util
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from .conftest import ANY_PORT, ROOT, needs
 from .faces import face
 
 
-@needs(all(map(importlib.util.find_spec, ["piper", "huggingface_hub"])), "piper-tts and its hub")
+@needs(find_spec("piper_tts") and find_spec("huggingface_hub"), "piper-tts and its hub")
 def test_the_agent_is_cut_off_in_mid_sentence_and_then_speaks_again():
     command = [sys.executable, ROOT / "tools/examples/voice_agent.py", "--bind", ANY_PORT]
     with face() as seen:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 from huggingface_hub import hf_hub_download
-from piper import PiperVoice, SynthesisConfig
+from piper_tts import PiperVoice, SynthesisConfig
 from scipy.signal import resample_poly
 
 from stream_inv.audio.sources import DEMO_CLIP

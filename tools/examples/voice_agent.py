@@ -1,6 +1,6 @@
 """A voice agent with a face: Piper speaks, and the listener interrupts it in mid-sentence.
 
-    pip install piper-tts huggingface-hub
+    pip install "piper-tts>=1.9.4" huggingface-hub
     python voice_agent.py --play --vmc 127.0.0.1:39539
 
 Its options go to `stream-inv live`.
@@ -11,7 +11,7 @@ import sys
 import time
 
 from huggingface_hub import hf_hub_download
-from piper import PiperVoice
+from piper_tts import PiperVoice
 
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 ANSWER = (
