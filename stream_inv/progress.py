@@ -2,12 +2,10 @@
 
 import sys
 from collections.abc import Iterable
-from typing import Any, TypeVar
-
-Item = TypeVar("Item")
+from typing import Any
 
 
-def progress(items: Iterable[Item], what: str, **options: Any) -> Iterable[Item]:
+def progress[Item](items: Iterable[Item], what: str, **options: Any) -> Iterable[Item]:
     bar = progress_bar(what, iterable=items, **options)
     return items if bar is None else bar
 

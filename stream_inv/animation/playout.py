@@ -4,9 +4,6 @@ import math
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
-
-Item = TypeVar("Item")
 
 MOST_WAITING_S = 600  # frames that would wait for longer are dropped
 STALL_S = 0.1  # with no frame for this long, the audio has stopped
@@ -17,13 +14,13 @@ _WINDOW_S, _PAUSE_S, _STEADY_S = 1.0, 0.6, 0.025
 
 
 @dataclass(slots=True)
-class Waiting(Generic[Item]):
+class Waiting[Item]:
     due: float  # on the caller's clock
     time_us: int  # in its stream
     item: Item
 
 
-class Playout(Generic[Item]):
+class Playout[Item]:
     """Keeps one stream's time as a sound player would: it starts with the first audio, and when
     it runs out it waits for more. It reads no clock itself, and is for one thread at a time.
 

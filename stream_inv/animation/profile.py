@@ -43,7 +43,7 @@ class Profile:
             raise InputError(f"the vowels {first} and {second} sound the same")
 
     @staticmethod
-    def load(path: str | PathLike[str]) -> "Profile":
+    def load(path: str | PathLike[str]) -> Profile:
         try:
             with open(path, "rb") as file:
                 document = json.loads(file.read(_LARGEST))
@@ -53,7 +53,7 @@ class Profile:
             return Profile(np.array([[v[phone] for phone in PHONES] for v in vowels], float))
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from None
-        except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
+        except ValueError, LookupError, TypeError, OverflowError, RecursionError:
             raise InputError(f"{path} is not a profile from stream-inv calibrate") from None
 
     def save(self, path: str | PathLike[str]) -> None:

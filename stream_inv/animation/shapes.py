@@ -61,7 +61,7 @@ class Blendshapes:
         self._face = _new_face(build_rig(model, strength, gains or {}, smooth_ms, accent))
         self(Frames.at_rest(model, -2))  # loads the compiled stage, so that no frame waits for it
 
-    def fresh(self) -> "Blendshapes":
+    def fresh(self) -> Blendshapes:
         """One with the same settings, for another stream."""
         other = copy.copy(self)
         other._face = _new_face(self._face.rig)

@@ -28,9 +28,9 @@ class Affine:
         result += self.bias
         return result
 
-    def beside(self, other: "Affine") -> "Affine":
+    def beside(self, other: Affine) -> Affine:
         """Both maps' outputs from one product."""
         return Affine(np.hstack([self.weights, other.weights]), np.append(self.bias, other.bias))
 
-    def then(self, other: "Affine") -> "Affine":
+    def then(self, other: Affine) -> Affine:
         return Affine(self.weights @ other.weights, other(self.bias))

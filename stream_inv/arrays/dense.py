@@ -37,7 +37,7 @@ class Dense(Struct):
         require(scales == expected and self.input_scale.ndim == 1, "scales")
 
     @classmethod
-    def of(cls, affine: Affine) -> "Dense":
+    def of(cls, affine: Affine) -> Dense:
         return cls(affine.weights.astype(np.float32), affine.bias.astype(np.float32))
 
     def affine(self) -> Affine:
@@ -46,7 +46,7 @@ class Dense(Struct):
             return Affine(self.weights, self.bias)
         return Affine(self.input_scale[:, None] * self.weights * self.output_scale, self.bias)
 
-    def quantised(self) -> "Dense":
+    def quantised(self) -> Dense:
         """The same layer with int8 weights: a quarter of the bytes to fetch for each frame."""
         if self.int8:
             return self

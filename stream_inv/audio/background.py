@@ -4,13 +4,10 @@ import queue
 import threading
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
-from typing import Generic, TypeVar
-
-Item = TypeVar("Item")
 
 
-class Background(Generic[Item]):
-    def __init__(self, items: Generator[Item, None, None]) -> None:
+class Background[Item]:
+    def __init__(self, items: Generator[Item]) -> None:
         self._ready: queue.Queue[Item | Exception] = queue.Queue(maxsize=2)
         self._stopped = False
         self._thread = threading.Thread(target=self._run, args=[items], daemon=True)
@@ -39,7 +36,7 @@ class Background(Generic[Item]):
                 self._ready.get_nowait()
         self._thread.join(0.2)
 
-    def _run(self, items: Generator[Item, None, None]) -> None:
+    def _run(self, items: Generator[Item]) -> None:
         with closing(items):
             try:
                 while not self._stopped:

@@ -129,7 +129,7 @@ class _Container:
             with container:
                 try:
                     yield from self._sounds(container)
-                except (av.FFmpegError, IndexError):  # a stream from nowhere is PyAV's IndexError
+                except av.FFmpegError, IndexError:  # a stream from nowhere is PyAV's IndexError
                     raise InputError(_DAMAGED) from None
 
     def _sounds(self, container: Any) -> Iterator[Sound]:

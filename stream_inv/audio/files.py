@@ -56,13 +56,13 @@ class AudioFile:
         self.name = "standard input" if path == STANDARD_INPUT else str(path)
         self.rate, self.on_disk = 0, False
         self.length: int | None = None
-        self._blocks: Background[Array | Reset] | Generator[Array | Reset, None, None]
+        self._blocks: Background[Array | Reset] | Generator[Array | Reset]
         self._blocks = self._read()
         if not _is_plain_wav(path):  # which neither waits nor hands its reading to FFmpeg
             self._blocks = Background(self._blocks)
         next(iter(self))  # an empty block, once the rate is known
 
-    def __enter__(self) -> "AudioFile":
+    def __enter__(self) -> AudioFile:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -75,7 +75,7 @@ class AudioFile:
         """The blocks, and None after each 50 ms without one."""
         return iter(self._blocks)
 
-    def _read(self) -> Generator[Array | Reset, None, None]:
+    def _read(self) -> Generator[Array | Reset]:
         # Only now, so that a microphone starts without loading FFmpeg.
         from stream_inv.audio.decoder import UnknownFormat
 
@@ -127,7 +127,7 @@ class AudioFile:
             yield np.empty(0)
         yield from self._at_one_rate(chain([first], sounds))
 
-    def _at_one_rate(self, sounds: Iterator["Sound"]) -> Iterator[Array]:
+    def _at_one_rate(self, sounds: Iterator[Sound]) -> Iterator[Array]:
         """Joined files may differ. The first has set the rate."""
         from stream_inv.audio.decoder import convert_rate
 
@@ -135,7 +135,7 @@ class AudioFile:
             blocks = self._mixed(self._gathered(run), rate)
             yield from blocks if rate == self.rate else convert_rate(blocks, rate, self.rate)
 
-    def _gathered(self, sounds: Iterable["Sound"]) -> Iterator[Array]:
+    def _gathered(self, sounds: Iterable[Sound]) -> Iterator[Array]:
         for _, run in groupby(sounds, lambda sound: (sound.samples.shape[1], sound.samples.dtype)):
             held: list[Array] = []
             count = 0

@@ -37,7 +37,7 @@ class Microphone:
         self._arguments, self._channel = ("record", name or "", str(channel or 0)), channel
         self._capture = SoundProcess(capture, *self._arguments)
 
-    def wait(self) -> "Microphone":
+    def wait(self) -> Microphone:
         self._capture.input.close()  # only now does it record
         self.name, self.rate, self._channels, self.stated_latency = self._capture.answer()
         return self

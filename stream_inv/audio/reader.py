@@ -30,7 +30,7 @@ class Mark:
 class Reader:
     """Gives bytes as soon as they come. It closes its file, which must be unbuffered."""
 
-    def __init__(self, file: "IO[bytes] | Forward") -> None:
+    def __init__(self, file: IO[bytes] | Forward) -> None:
         self._file: Any = file
         self._held = b""
         self.on_disk = not isinstance(file, Forward) and stat.S_ISREG(

@@ -41,7 +41,7 @@ class Speaker:
             while data := memoryview(self._messages.get()):
                 while data:
                     data = data[self._process.input.write(data) :]
-        except (OSError, ValueError):
+        except OSError, ValueError:
             if not self._closed:
                 self._closed = True
                 self._notice("the loudspeaker has gone; the mouth goes on without it")

@@ -41,7 +41,7 @@ class Console:
         self._writer = PipeWriter(lambda: unbuffered(sys.stderr), self.stop)
         self._terminal, self._status, self._shown = sys.stderr.isatty(), "", 0
 
-    def __enter__(self) -> "Console":
+    def __enter__(self) -> Console:
         self._handlers = handle_signals(lambda *_: self.stop.set())
         return self
 

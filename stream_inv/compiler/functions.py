@@ -4,20 +4,19 @@ import ctypes
 import typing
 from collections.abc import Callable
 from functools import cache, cached_property, update_wrapper
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from stream_inv.compiler.structs import Struct, kind_of
 from stream_inv.errors import tell
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 STAGES: list[Callable[..., Any]] = []
-ENTRIES: list["entry"] = []
+ENTRIES: list[entry] = []
 DECLINED = -1
 
 
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Lets compiled code call the function. To Python it stays as it is."""
     STAGES.append(function)
     return function

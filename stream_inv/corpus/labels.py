@@ -28,7 +28,7 @@ def read_tiers(path: Path) -> list[Tier]:
                 raise InputError(f"an interval runs from {start:g} to {end:g} s")
     except (InputError, OSError) as error:
         raise InputError(f"{path.name}: {getattr(error, 'strerror', error)}") from None
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         raise InputError(
             f"{path.name} is not 'start end label' lines, xlabel or a TextGrid"
         ) from None

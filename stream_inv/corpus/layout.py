@@ -55,7 +55,7 @@ class Layout:
         units: str | None = None,
         leave_out: str | Iterable[str] = (),
         **others: Any,
-    ) -> "Layout":
+    ) -> Layout:
         listed = leave_out.split(",") if isinstance(leave_out, str) else leave_out
         others["leave_out"] = tuple(name.strip() for name in listed if name.strip())
         return cls(_parse_sensors(sensors or ""), _parse_axes(axes), units, **others)

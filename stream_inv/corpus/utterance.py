@@ -117,10 +117,10 @@ class Corpus:
             f"({minutes:.1f} min)>"
         )
 
-    def subset(self, indices: Iterable[int]) -> "Corpus":
+    def subset(self, indices: Iterable[int]) -> Corpus:
         return replace(self, utterances=[self.utterances[index] for index in indices])
 
-    def speakers(self) -> dict[str, "Corpus"]:
+    def speakers(self) -> dict[str, Corpus]:
         members: dict[str, list[int]] = {}
         for index, utterance in enumerate(self.utterances):
             members.setdefault(utterance.speaker, []).append(index)
@@ -140,7 +140,7 @@ class Corpus:
         middles = [np.nanmedian(each.position, axis=0) for each in self.utterances]
         return dict(zip(self.channels, np.median(middles, axis=0).tolist(), strict=True))
 
-    def moved(self, shifts: Iterable[Array]) -> "Corpus":
+    def moved(self, shifts: Iterable[Array]) -> Corpus:
         """With a (channels,) shift added to each recording."""
         pairs = zip(self.utterances, shifts, strict=True)
         return replace(self, utterances=[replace(u, position=u.position + s) for u, s in pairs])

@@ -33,7 +33,7 @@ class Job(NamedTuple):
 
 
 Outcome = tuple[Job, str | None]  # and why it failed, if it did
-_Outcomes = Generator[Outcome, None, None]
+_Outcomes = Generator[Outcome]
 
 
 @dataclass(frozen=True)

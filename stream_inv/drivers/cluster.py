@@ -5,16 +5,13 @@ import pickle
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 from stream_inv.drivers.ledger import program_digest
 from stream_inv.errors import InputError, import_extra
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
-
-def run_on_cluster(
+def run_on_cluster[Job, Result](
     work: Callable[[Job], Result], jobs: Sequence[Job], address: str, notice: Callable[[str], None]
 ) -> Iterator[tuple[Job, Result | Exception]]:
     """Results as they come, or for a job that the cluster gave up, the reason."""
@@ -23,7 +20,7 @@ def run_on_cluster(
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     try:
         client = distributed.Client(address, set_as_default=False)
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         raise InputError(f"no Dask scheduler answers at {address}") from None
     with client:
         if not client.nthreads():

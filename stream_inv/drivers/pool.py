@@ -6,17 +6,14 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from multiprocessing.connection import wait
-from typing import Any, Generic, NamedTuple, TypeVar
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
+from typing import Any, NamedTuple
 
 
 class Died(NamedTuple):
     status: int | None
 
 
-class _Worker(Generic[Job]):
+class _Worker[Job]:
     def __init__(self) -> None:
         context = multiprocessing.get_context("spawn")
         self.pipe, far_end = context.Pipe()
@@ -37,7 +34,7 @@ class _Worker(Generic[Job]):
             clear_up(job, self.process.pid or 0)
 
 
-def run_in_processes(
+def run_in_processes[Job, Result](
     work: Callable[[Job], Result],
     jobs: Sequence[Job],
     processes: int,
@@ -59,7 +56,7 @@ def run_in_processes(
                 worker = workers[pipe]
                 try:
                     result = worker.pipe.recv()
-                except (EOFError, OSError):
+                except EOFError, OSError:
                     worker.process.join(1)
                     workers.pop(pipe).stop(clear_up)
                     result = Died(worker.process.exitcode)

@@ -29,7 +29,7 @@ class Frames:
     outputs: Array  # (n,) records; `outputs[name]` is (n, size), as `Model.outputs` declares
 
     @staticmethod
-    def join(parts: Sequence["Frames"]) -> "Frames":
+    def join(parts: Sequence[Frames]) -> Frames:
         """Consecutive results as one."""
         first = parts[0]
         columns = ((p.position, p.std, p.speech, p.outputs.view(np.float32)) for p in parts)
@@ -39,7 +39,7 @@ class Frames:
         )
 
     @staticmethod
-    def at_rest(model: Model, number: int) -> "Frames":
+    def at_rest(model: Model, number: int) -> Frames:
         """One frame of silence, for when there is no audio to go by."""
         outputs = np.zeros(1, model.output_type)
         outputs["speech"] = -30

@@ -206,7 +206,7 @@ def _shared_pipeline(model: Model, method: str, lag: float, exact_search: bool) 
     try:
         with np.errstate(all="raise", under="ignore"):
             pipeline = Pipeline(model, method, lag, exact_search)
-    except (np.linalg.LinAlgError, FloatingPointError):
+    except np.linalg.LinAlgError, FloatingPointError:
         raise malformed from None
     _load_entries()
     # A model file can hold any numbers, so try them on a few frames.

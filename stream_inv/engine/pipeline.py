@@ -86,7 +86,7 @@ class Pipeline(Struct):
         return np.zeros((BLOCK, self.mfcc.coefficients), np.float32)
 
     @cached_property
-    def owners(self) -> "list[Stream]":
+    def owners(self) -> list[Stream]:
         return slots(BLOCK)
 
     @cached_property

@@ -34,11 +34,11 @@ class Network(Struct):
         _all_rows(self, np.ascontiguousarray(rows, np.float32), out)
         return out
 
-    def after(self, before: Affine) -> "Network":
+    def after(self, before: Affine) -> Network:
         """The same network with a map folded into its first layer."""
         return Network((Dense.of(before.then(self.layers[0].affine())), *self.layers[1:]))
 
-    def quantised(self) -> "Network":
+    def quantised(self) -> Network:
         return Network(tuple(layer.quantised() for layer in self.layers))
 
 

@@ -37,7 +37,7 @@ class Search(Struct):
     probes: int
 
     @classmethod
-    def over(cls, keys: Array, cells: Array | None = None, probes: int = 1) -> "Search":
+    def over(cls, keys: Array, cells: Array | None = None, probes: int = 1) -> Search:
         """An index of (stored, dims) keys, each in the nearest of the (cells, dims) centres."""
         centre = keys.mean(axis=0, dtype=float).astype(np.float32)
         centres = _columns((centre[None] if cells is None else cells) - centre)

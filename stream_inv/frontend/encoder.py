@@ -43,7 +43,7 @@ class Encoder(Struct):
         """Of the three layers that `encode` returns."""
         return [self.top.outputs, self.first.outputs, self.top.inputs]
 
-    def quantised(self) -> "Encoder":
+    def quantised(self) -> Encoder:
         first, second, top = (layer.quantised() for layer in (self.first, self.second, self.top))
         lstms = (Lstm(lstm.incoming.quantised(), lstm.recurrent.quantised()) for lstm in self.lstms)
         return Encoder(self.context, first, second, tuple(lstms), top)

@@ -57,7 +57,7 @@ class Features(Struct):
         return np.zeros((BLOCK, max(self.outputs, self._adapter_inputs)), np.float32)
 
     @cached_property
-    def states(self) -> "list[FeatureState]":
+    def states(self) -> list[FeatureState]:
         return slots(BLOCK)
 
     @cached_property

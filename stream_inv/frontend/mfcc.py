@@ -39,7 +39,7 @@ class Mfcc(Struct):
         require(bins == self.window // 2 + 1 and 0 < self.coefficients <= mels <= 256, "filters")
 
     @classmethod
-    def design(cls, *, window_ms: int, hop_ms: int, coefficients: int, mels: int = 40) -> "Mfcc":
+    def design(cls, *, window_ms: int, hop_ms: int, coefficients: int, mels: int = 40) -> Mfcc:
         import librosa  # slow to load, so a model carries what it builds
 
         window = window_ms * RATE // 1000

@@ -130,7 +130,7 @@ class Model:
         own = slice(start, start + self.outputs[name])
         return Affine(head.weights[:, own], head.bias[own])
 
-    def quantised(self) -> "Model":
+    def quantised(self) -> Model:
         """The same model with int8 weights in its encoder, adapter and heads."""
         if not self.encoder:
             return self

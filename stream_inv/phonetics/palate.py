@@ -31,7 +31,7 @@ class Palate:
     solid: bool = False  # it is exact, so nothing lies beyond it
 
     @staticmethod
-    def through(points: ArrayLike) -> "Palate":
+    def through(points: ArrayLike) -> Palate:
         """From (points, 2) in any order. Of a dense sweep, the highest in each millimetre count."""
         points = np.asarray(points, float)
         if points.ndim != 2 or points.shape[1] != 2:
@@ -117,7 +117,7 @@ def _columns(path: Path) -> Array:
             named = [titles.index(axis) for axis in "xyz" if axis in titles]
             rows = [[row[index] for index in named] for row in rows]
         columns = np.array(rows, float, ndmin=2).T
-    except (ValueError, IndexError):
+    except ValueError, IndexError:
         columns = np.empty((0, 0))
     columns[~(np.abs(columns) < 1e7)] = np.nan
     if len(columns) not in (2, 3) or np.isnan(columns).all(axis=1).any():

@@ -56,7 +56,7 @@ class Design:
         trajectory: int | None,
         landmarks: bool,
         gesture: str | None,
-    ) -> "Design":
+    ) -> Design:
         if at is not None and trajectory is not None:
             raise InputError("give --at or --trajectory, not both")
         if trajectory is not None and not 2 <= trajectory <= MOST_POINTS:

@@ -42,7 +42,7 @@ class Tract:
         self.names = list(self._formulas)
 
     @staticmethod
-    def of(model: Model, trace: Trace = None) -> "Tract":
+    def of(model: Model, trace: Trace = None) -> Tract:
         """Without a trace, the nominal palate, or the reach of the frames that a model holds."""
         if trace is None:
             return _own_tract(model)

@@ -46,7 +46,7 @@ class Client:
         self._waiting: float | None = None  # seconds that the server holds; None between streams
         self._intake = Intake(self.sample_rate)
 
-    def __enter__(self) -> "Client":
+    def __enter__(self) -> Client:
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:

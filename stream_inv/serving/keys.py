@@ -27,12 +27,12 @@ def read_key(path: str | PathLike[str]) -> tuple[bytes, bytes]:
         public, secret = load_certificate(os.fspath(path))
         if secret and zmq.curve_public(secret) == public:
             return public, secret
-    except (OSError, ValueError, IndexError, zmq.ZMQError):
+    except OSError, ValueError, IndexError, zmq.ZMQError:
         pass
     raise InputError(f"{path} is not a key file; make one with stream-inv keygen")
 
 
-def start_authenticator(context: "zmq.Context[zmq.Socket[bytes]]", public: bytes) -> None:
+def start_authenticator(context: zmq.Context[zmq.Socket[bytes]], public: bytes) -> None:
     """Answers ZAP (ZeroMQ RFC 27) until the context ends. pyzmq's own cannot run on Windows."""
     socket, allowed = context.socket(zmq.REP), [b"CURVE", z85.decode(public)]
     socket.linger = 0

@@ -43,7 +43,7 @@ class Live:
         self._reader = Thread(target=self._pass_on_lines, daemon=True)
         self._reader.start()
 
-    def __enter__(self) -> "Live":
+    def __enter__(self) -> Live:
         return self
 
     def __exit__(self, *_: object) -> None:

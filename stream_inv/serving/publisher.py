@@ -39,7 +39,7 @@ class Publisher:
         self._prefixes: set[bytes] = set()
         self._next_meta = 0.0
 
-    def __enter__(self) -> "Publisher":
+    def __enter__(self) -> Publisher:
         return self
 
     def __exit__(self, *_: object) -> None:

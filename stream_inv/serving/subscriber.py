@@ -90,7 +90,7 @@ class Subscriber:
         self.ended = self.cut_off = False
         self.missed = self.malformed = self.resets = 0
 
-    def __enter__(self) -> "Subscriber":
+    def __enter__(self) -> Subscriber:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -42,7 +42,7 @@ def unpack(message: bytes) -> tuple[str, str, Body]:
     kind, stream = _split_topic(head[:_LONGEST_TOPIC])
     try:
         body = msgpack.unpackb(packed, max_array_len=256, max_map_len=256)
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         body = None
     if not isinstance(body, dict):
         raise ValueError("a message's body must be a msgpack map")

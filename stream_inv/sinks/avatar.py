@@ -35,8 +35,8 @@ class Avatar:
         receivers: Sequence[Receiver],
         rate: int,
         playout: Playout[Array],
-        look_ahead: "LookAhead | None" = None,
-        speaker: "Speaker | None" = None,
+        look_ahead: LookAhead | None = None,
+        speaker: Speaker | None = None,
     ) -> None:
         self._receivers, self._rate, self._playout = receivers, rate, playout
         self._look_ahead, self._speaker = look_ahead, speaker

@@ -14,7 +14,7 @@ class Cast:
         self._make_avatars = make_avatars
         self._speaking = WeakValueDictionary[str, Avatar]()  # held by a run, or by its own thread
 
-    def __enter__(self) -> "Cast":
+    def __enter__(self) -> Cast:
         return self
 
     def __exit__(self, *_: object) -> None:

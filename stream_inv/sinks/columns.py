@@ -20,7 +20,7 @@ class Columns:
         self,
         channels: Sequence[str],
         shapes: bool = False,
-        tract: "Tract | None" = None,
+        tract: Tract | None = None,
         variables: Sequence[str] = (),
     ) -> None:
         """A `tract` works the variables out. Those named in `variables` come with each movement."""

@@ -41,7 +41,7 @@ class Journal:
             raise
         self._size, self.rows = self._size + len(data), rows
 
-    def resume(self, other: "Journal") -> None:
+    def resume(self, other: Journal) -> None:
         """Begin with all that `other` holds."""
         for part in other.content():
             self._write_at(self._size, part)

@@ -19,7 +19,7 @@ class LslOutlet:
     def __init__(self, name: str, source: str, columns: Columns, frame_rate: float) -> None:
         try:
             lsl = import_extra("pylsl", "lsl")
-        except (RuntimeError, OSError):
+        except RuntimeError, OSError:
             raise InputError("pylsl cannot load liblsl; install it and set PYLSL_LIB") from None
         names = columns.names[1:]  # the stamps tell the time
         units = ["none" if each == "speech" else "millimeters" for each in names]

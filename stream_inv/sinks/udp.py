@@ -25,7 +25,7 @@ def _resolve(target: str) -> tuple[socket.AddressFamily, tuple[object, ...]]:
         raise InputError(f"{target!r} is not HOST:PORT, as in 127.0.0.1:39539")
     try:
         found = socket.getaddrinfo(host.strip("[]"), int(port), type=socket.SOCK_DGRAM)
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         raise InputError(f"cannot find the host {host!r}") from None
     family, *_, address = min(found, key=lambda entry: entry[0])  # receivers mostly listen on IPv4
     return family, address

@@ -34,7 +34,7 @@ class Ensemble:
             outputs[fold == each] = (INNER_FOLDS * curved + straight) / (INNER_FOLDS + 1)
         return outputs
 
-    def after(self, before: Affine) -> "Ensemble":
+    def after(self, before: Affine) -> Ensemble:
         networks, ridges = (
             [n.after(before) for n in each] for each in (self.networks, self.ridges)
         )

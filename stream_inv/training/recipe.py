@@ -52,9 +52,9 @@ class Recipe:
             raise InputError(f"the regressions are {', '.join(REGRESSIONS)}")
 
     @classmethod
-    def of(cls, recipe: "str | Recipe", **settings: Any) -> "Recipe":
+    def of(cls, recipe: str | Recipe, **settings: Any) -> Recipe:
         return cls(recipe, **settings) if isinstance(recipe, str) else replace(recipe, **settings)
 
-    def fit(self, corpus: "Corpus") -> "Model":
+    def fit(self, corpus: Corpus) -> Model:
         """On the corpus as it is: `train` checks it, finds its repeats and steadies it first."""
         return resolve_name(f"{__package__}.{_TRAINERS[self.name]}")(corpus, self)

@@ -22,7 +22,7 @@ _LISTING_S = 0.05  # changes to the list of streams are gathered for this long
 
 class Watcher(Peer):
     def __init__(
-        self, ready: Callable[[Peer], None], hub: "Hub", name: str, asked: encoding.Fields
+        self, ready: Callable[[Peer], None], hub: Hub, name: str, asked: encoding.Fields
     ) -> None:
         super().__init__(ready)
         self._hub, self.name = hub, name
@@ -115,7 +115,7 @@ class Feed:
     def needs_shapes(self) -> bool:
         return self._name in self._hub.watchers
 
-    def open(self) -> "Feed":
+    def open(self) -> Feed:
         if earlier := self._hub.feeds.get(self._name):
             earlier.close("failed")
         self._hub.feeds[self._name] = self

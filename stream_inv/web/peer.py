@@ -23,7 +23,7 @@ _HELLO = encoding.text(
 class Peer(WSListener):
     """`ready` is called when it has something for `take_turn`. Subclasses give that a meaning."""
 
-    def __init__(self, ready: Callable[["Peer"], None]) -> None:
+    def __init__(self, ready: Callable[[Peer], None]) -> None:
         super().__init__()
         self._ready = ready
         self._waiting: deque[tuple[WSMsgType | None, bytes, bool]] = deque()
@@ -146,7 +146,7 @@ class Unwelcome(Peer):
 def _parse(payload: bytes) -> wire.Body:
     try:
         body = json.loads(payload) if len(payload) <= _LONGEST_TEXT else None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         body = None
     if not isinstance(body, dict):
         raise ValueError(f"a text message must be a JSON object, of up to {_LONGEST_TEXT} bytes")

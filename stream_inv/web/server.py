@@ -75,7 +75,7 @@ class WebServer:
         self._sound_secret = ""
         self._close_listener = self._socket.close
 
-    def __enter__(self) -> "WebServer":
+    def __enter__(self) -> WebServer:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -19,7 +19,7 @@ class Avatar:
     shapes: dict[str, str]  # ours, for each target that is driven
 
     @staticmethod
-    def load(path: Path, rig: str | None = None) -> "Avatar":
+    def load(path: Path, rig: str | None = None) -> Avatar:
         """It is animated once here, so that a fault in it shows before any long work."""
         try:
             content = path.read_bytes()
@@ -28,7 +28,7 @@ class Avatar:
             avatar.animated(Clip("", 1, 1, np.array([REST, REST])))
         except (InputError, OSError) as error:
             raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from None
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        except ValueError, LookupError, TypeError, AttributeError, RecursionError:
             raise InputError(f"{path}: it is not valid glTF") from None
         return avatar
 

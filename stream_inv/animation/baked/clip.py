@@ -28,7 +28,7 @@ class Clip:
     def curves(self, *names: str) -> Array:
         return self.weights[:, [NAMES.index(name) for name in names]]
 
-    def at(self, fps: float) -> "Clip":
+    def at(self, fps: float) -> Clip:
         """With every lip closure on some frame, and a last frame, at or after the end, at rest."""
         count = math.ceil(self.duration * fps - 1e-6) + 1
         places = np.minimum(np.arange(max(count, 2)) * self.fps / fps, len(self.weights) - 1)

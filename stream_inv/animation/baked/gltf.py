@@ -22,7 +22,7 @@ class Gltf:
     rest: bytes = b""  # chunks of extensions
 
     @staticmethod
-    def parse(content: bytes) -> "Gltf":
+    def parse(content: bytes) -> Gltf:
         if len(content) < 20 or _HEADER.unpack_from(content)[:2] != (b"glTF", 2):
             raise InputError("it is not binary glTF 2.0; export it as .glb")
         if (length := _HEADER.unpack_from(content)[2]) > len(content):

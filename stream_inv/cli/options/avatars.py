@@ -49,8 +49,8 @@ def open_receivers(options: Namespace) -> list[Receiver]:
 def open_avatar(
     options: Namespace,
     receivers: list[Receiver],
-    look_ahead: "LookAhead | None" = None,
-    speaker: "Speaker | None" = None,
+    look_ahead: LookAhead | None = None,
+    speaker: Speaker | None = None,
     *,
     live: bool = False,
 ) -> list[Avatar]:
@@ -63,8 +63,8 @@ def open_avatar(
 
 
 def look_ahead_maker(
-    make_inverter: "Callable[..., Inverter]", shapes: "Blendshapes"
-) -> "Callable[[], LookAhead | None]":
+    make_inverter: Callable[..., Inverter], shapes: Blendshapes
+) -> Callable[[], LookAhead | None]:
     from stream_inv.sinks.look_ahead import LAG_MS, LookAhead
 
     if make_inverter().lag_ms >= LAG_MS:
@@ -74,7 +74,7 @@ def look_ahead_maker(
 
 
 def open_cast(
-    options: Namespace, make_inverter: "Callable[..., Inverter]", shapes: "Blendshapes"
+    options: Namespace, make_inverter: Callable[..., Inverter], shapes: Blendshapes
 ) -> Cast:
     """A server's avatars. Each stream is a Live Link subject of its own name."""
     if not (options.vmc or options.livelink):

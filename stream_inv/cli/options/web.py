@@ -23,7 +23,7 @@ def add_web(parser: ArgumentParser) -> None:
     add("--secret", type=Path, metavar="FILE", help="let in only those who give this file's text")
 
 
-def web_access(options: Namespace) -> "WebAccess | None":
+def web_access(options: Namespace) -> WebAccess | None:
     if not options.web:
         if options.allow_origin or options.secret:
             raise InputError("--allow-origin and --secret go with --web")
@@ -35,8 +35,8 @@ def web_access(options: Namespace) -> "WebAccess | None":
 
 
 def open_web(
-    options: Namespace, limits: "Limits | None" = None
-) -> "AbstractContextManager[WebServer | None]":
+    options: Namespace, limits: Limits | None = None
+) -> AbstractContextManager[WebServer | None]:
     if not (access := web_access(options)):
         return nullcontext()
     from stream_inv.web.server import WebServer

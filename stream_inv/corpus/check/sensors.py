@@ -28,7 +28,7 @@ class Pieces:
     roughness: Array  # (pieces, channels) about 0.02 for a mouth, and 4 for white noise
 
     @classmethod
-    def of(cls, pairs: Sequence[Pair]) -> "Pieces | None":
+    def of(cls, pairs: Sequence[Pair]) -> Pieces | None:
         rows = []
         for index, (utterance, heard) in enumerate(pairs):
             frames = utterance.frames(HOP)

@@ -41,7 +41,7 @@ def matlab_start(path: Path) -> bytes:
             start = file.read(4096)[128:]
         packed = _COMPRESSED in start[:4]  # in either byte order
         return zlib.decompressobj().decompress(start[8:], 4096) if packed else start
-    except (OSError, zlib.error):
+    except OSError, zlib.error:
         return b""
 
 

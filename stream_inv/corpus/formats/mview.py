@@ -77,6 +77,6 @@ def _audio(entries: dict[str, dict[str, Any]]) -> tuple[Array, float]:
         samples, rate = np.asarray(entries["AUDIO"]["SIGNAL"]), float(entries["AUDIO"]["SRATE"])
         if samples.dtype.kind in "fiu" and samples.ndim in (1, 2) and samples.size:
             return samples, rate
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         pass
     raise InputError("it holds no MVIEW struct with AUDIO")

@@ -36,7 +36,7 @@ def read_table(path: Path, audio: Path | None = None) -> Table:
         raise
     except OSError as error:
         raise InputError(str(error.strerror)) from None
-    except (ValueError, LookupError, TypeError, csv.Error):
+    except ValueError, LookupError, TypeError, csv.Error:
         raise InputError(f"it is damaged, or not a {path.suffix} track") from None
 
 

@@ -61,7 +61,7 @@ class Labeller:
 
         weights = fit(list(range(len(drafts)))).weights.astype(np.float32)
         outputs = (rows.float().cpu().numpy() @ weights[:-1] + weights[-1] for rows in features)
-        agreements = np.array(list(map(agreement, drafts, outputs)))
+        agreements = np.array(list(map(agreement, drafts, outputs, strict=True)))
         probe = fit(list(np.flatnonzero(agreements >= LEAST_AGREEMENT)))
         heard = list(listener.features(list(map(read, filmed))))
         return with_tracked_lips(probe, heard, list(map(tracked_lips, filmed)))

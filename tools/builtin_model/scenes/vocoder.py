@@ -21,7 +21,7 @@ class Voice(NamedTuple):
     envelope: Array  # (frames, bins) dB
     noisiness: Array  # (frames, bins), from 0 to 1
 
-    def at(self, frames: Array) -> "Voice":
+    def at(self, frames: Array) -> Voice:
         """At frame numbers that need not be whole."""
         return Voice(
             self.pitch[frames.round().astype(int)],
@@ -29,7 +29,7 @@ class Voice(NamedTuple):
             between(self.noisiness, frames),
         )
 
-    def resized(self, ratio: float) -> "Voice":
+    def resized(self, ratio: float) -> Voice:
         """With every formant `ratio` times as high."""
         bins = np.minimum(np.arange(len(HERTZ)) / ratio, len(HERTZ) - 1)
         return Voice(self.pitch, *(between(rows.T, bins).T for rows in self[1:]))
