@@ -4,6 +4,8 @@ import importlib.util
 import os
 import shutil
 import socket
+import time
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,7 @@ import soundfile
 from stream_inv import Inverter
 from stream_inv.cli.parser import build_parser
 from stream_inv.drivers import ledger
+from stream_inv.drivers.cluster import run_on_cluster
 from stream_inv.model.storage import BUILTIN
 
 from .conftest import needs, read_csv, refusal, run, wait_until
@@ -147,6 +150,7 @@ def test_a_cluster_gives_the_same_files_though_a_worker_is_killed(cluster, start
             worker.suspend()
             parts = [file.path for file in worker.open_files() if file.path.endswith(".part")]
             if any(os.path.exists(part) and os.path.getsize(part) > 10**5 for part in parts):
+                time.sleep(1)  # for the command to record what this worker has finished
                 worker.kill()
                 return True
             worker.resume()
@@ -182,3 +186,10 @@ def test_a_scheduler_that_goes_away_gets_one_line(start):
         wait_until(lambda: len(cluster.scheduler.tasks) == 4, 120)
     (line,) = process.communicate(timeout=120)[1].splitlines()
     assert b"has gone" in line and process.returncode == 1
+
+
+@needs_dask
+def test_a_cluster_forgets_a_finished_job_so_that_no_death_repeats_it(cluster):
+    with closing(run_on_cluster(abs, [-1, -2], cluster.scheduler_address, print)) as results:
+        assert dict([next(results), next(results)]) == {-1: 1, -2: 2}
+        wait_until(lambda: not any("_run" in key for key in list(cluster.scheduler.tasks)))

@@ -41,6 +41,7 @@ def run_on_cluster[Job, Result](
                 result = RuntimeError("every worker that took it died")
             except Exception as error:
                 result = RuntimeError(f"the cluster failed on it: {error!r}")
+            future.release()  # or the job would be done again if its worker died later
             yield waiting[future], result
 
 
