@@ -9,8 +9,8 @@ from torch.overrides import TorchFunctionMode
 _NATIVE = any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16", "bf16")))
 
 
-def for_layers() -> torch.autocast:
-    return torch.autocast("cpu", torch.bfloat16, enabled=_NATIVE)
+def for_layers(device_type: str = "cpu") -> torch.autocast:
+    return torch.autocast(device_type, torch.bfloat16, enabled=device_type != "cpu" or _NATIVE)
 
 
 def for_optimisers(device: torch.device) -> AbstractContextManager[Any]:

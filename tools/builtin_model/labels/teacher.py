@@ -16,6 +16,7 @@ from transformers import WhisperFeatureExtractor, WhisperModel
 from stream_inv.anatomy import CHANNELS
 from stream_inv.arrays import Array
 
+from .. import precision
 from ..sources import HOP, RATE
 from .phones import SYMBOLS
 from .probe import TRAITS, Probe
@@ -59,7 +60,7 @@ class Listener:
     @torch.no_grad()
     def _hear(self, audio: Array) -> Tensor:
         mel = self._mel(audio, sampling_rate=RATE, return_tensors="pt", device=str(self._device))
-        with torch.autocast(self._device.type, torch.bfloat16):
+        with precision.for_layers(self._device.type):
             layers = self._encoder(mel.input_features.to(self._device), output_hidden_states=True)
         return torch.cat(layers.hidden_states[_LAYERS], dim=2)[0].half()
 
