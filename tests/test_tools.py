@@ -1,4 +1,4 @@
-"""The benchmarks at toy size. Their figures mean nothing here; that each is found is tested."""
+"""The benchmarks and experiments at toy size. Their figures mean nothing here, but must appear."""
 
 import importlib.util
 import platform
@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from .conftest import ROOT, needs
+from .samples import mocha_files
 
 HAVE_PEERS = all(map(importlib.util.find_spec, ["nnmnkwii", "pylipsync", "kaldi_native_fbank"]))
 
@@ -32,3 +33,18 @@ def test_the_benchmarks_print_the_tables_of_the_docs(parts, tmp_path):
         assert header in (ROOT / "docs/performance.md").read_text("utf-8")
         for row in rows.splitlines():
             assert re.search(r"\| -?\d", row) and "nan" not in row
+
+
+def test_the_papers_figures_are_printed_beside_ours_for_mocha(tmp_path):
+    for number in range(15):
+        for name, content in list(mocha_files().items())[:5]:
+            (tmp_path / name.replace("001", f"{number:03}")).write_bytes(content)
+    command = [sys.executable, "-m", "tools.paper_experiments", tmp_path, "--group", r"\d+$"]
+    command.append("--no-check")  # the audio is noise
+    rows = subprocess.check_output(command, cwd=ROOT, encoding="utf-8").splitlines()
+    assert (
+        sum(row.startswith(("| M", "| weighted", "| average", "| poly")) for row in rows)
+        == 2 + 8 + 7
+    )
+    assert any("MAP α 0.3, smoothed" in row and "1.85 mm" in row for row in rows)
+    assert any("no silence" in row and "0.61" in row for row in rows)

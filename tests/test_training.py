@@ -1,7 +1,5 @@
 import json
 import shutil
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -16,7 +14,6 @@ from stream_inv.training.recipe import RECIPES, Recipe
 from tools import sensor_figures
 
 from .conftest import DATA, ROOT, needs_data, read_csv, refusal, run
-from .samples import mocha_files
 
 
 def test_measures_match_their_definitions():
@@ -165,21 +162,6 @@ def test_the_figures_of_the_docs_are_printed(corpus_folder, monkeypatch, capsys)
 
 def test_a_model_never_replaces_a_recording(corpus_folder):
     assert "is an input" in refusal("train", corpus_folder, "-o", corpus_folder / "s0_take0.csv")
-
-
-def test_the_papers_figures_are_printed_beside_ours_for_mocha(tmp_path):
-    for number in range(15):
-        for name, content in list(mocha_files().items())[:5]:
-            (tmp_path / name.replace("001", f"{number:03}")).write_bytes(content)
-    command = [sys.executable, "-m", "tools.paper_experiments", tmp_path, "--group", r"\d+$"]
-    command.append("--no-check")  # the audio is noise
-    rows = subprocess.check_output(command, cwd=ROOT, encoding="utf-8").splitlines()
-    assert (
-        sum(row.startswith(("| M", "| weighted", "| average", "| poly")) for row in rows)
-        == 2 + 8 + 7
-    )
-    assert any("MAP α 0.3, smoothed" in row and "1.85 mm" in row for row in rows)
-    assert any("no silence" in row and "0.61" in row for row in rows)
 
 
 def cross_validated(speaker, *options):
