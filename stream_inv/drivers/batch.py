@@ -144,5 +144,4 @@ def _appears(path: Path) -> bool:
 
 def _useful_processes(jobs: Sequence[Job]) -> int:
     size = sum(os.path.getsize(job.audio) for job in jobs if os.path.isfile(job.audio))
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, size // _BYTES_FOR_A_WORKER)
+    return min(os.process_cpu_count() or 1, size // _BYTES_FOR_A_WORKER)
